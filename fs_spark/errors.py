@@ -1,0 +1,44 @@
+"""The errors that users see: each says what was found and what to do."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class FsSparkError(Exception):
+    """The root of every error that fs-spark raises on purpose."""
+
+
+class ConfigError(FsSparkError):
+    """An option or a setting is wrong."""
+
+
+class InputError(FsSparkError):
+    """The input cannot be read, or cannot answer the question."""
+
+
+class OutputError(FsSparkError):
+    """The output cannot be written or read."""
+
+
+class SetupError(FsSparkError):
+    """The machine lacks something that a run needs."""
+
+
+class MethodError(FsSparkError):
+    """A method failed on every replicate."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """Return ``"; did you mean 'x'?"`` for the nearest choice, or nothing if none is near."""
+    by_folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    return f"; did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def list_problems(problems: Sequence[str]) -> str:
+    """Join faults into one message, so that users can mend them all at once."""
+    if len(problems) == 1:
+        return problems[0]
+    return f"{len(problems)} problems:" + "".join(f"\n  {problem}" for problem in problems)

@@ -1,0 +1,6 @@
+"""The largest inputs that a run accepts."""
+
+MAX_COLUMNS = 20_000
+MAX_CLASSES = 100
+MAX_LEVELS = 1_000  # of one category; rarer levels share a bin
+MAX_CELL_CHARACTERS = 1_000_000  # in a CSV file

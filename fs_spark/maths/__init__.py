@@ -1,0 +1,1 @@
+"""Statistics on NumPy arrays. Nothing here imports Spark."""

@@ -1,0 +1,145 @@
+"""Use the Spark session that is there, or start a local one with Delta."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import psutil
+
+from fs_spark.errors import SetupError
+from fs_spark.redaction import redact
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+DELTA_SETTINGS = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+}
+_OLDEST_JAVA = {"3": 8, "4": 17}
+_INSTALL_LOCAL = 'install fs-spark with its "local" extra: pip install ".[local]"'
+
+
+def get_session(
+    settings: Mapping[str, str] | None = None, *, log: Path | None = None, brief: bool = False
+) -> SparkSession:
+    """Return the platform's session untouched, or else start one on this machine.
+
+    Parameters
+    ----------
+    settings
+        Spark settings for a session that is started here.
+    log
+        The file that takes the output of a JVM that is started here, in place of the terminal.
+    brief
+        The work is known to be small, so the JVM should favour starting quickly.
+    """
+    try:
+        from pyspark.sql import SparkSession
+    except ModuleNotFoundError as error:
+        raise SetupError(f"Spark is not installed; {_INSTALL_LOCAL}") from error
+
+    if active := SparkSession.getActiveSession():
+        return active
+    if any(name in os.environ for name in ("DATABRICKS_RUNTIME_VERSION", "SPARK_REMOTE", "PYSPARK_GATEWAY_PORT")):
+        return SparkSession.builder.getOrCreate()
+    return _start_local({**local_settings(brief), **(settings or {})}, log)
+
+
+def delta_package() -> str:
+    """Return the Maven coordinates of the Delta jar that fits the installed Spark."""
+    try:
+        delta, spark = metadata.version("delta-spark"), metadata.version("pyspark")
+    except metadata.PackageNotFoundError as error:
+        raise SetupError(f"{error.name} is not installed; {_INSTALL_LOCAL}") from error
+    major, minor = spark.split(".")[:2]
+    artifact = "delta-spark_2.12" if major == "3" else f"delta-spark_{major}.{minor}_2.13"
+    return f"io.delta:{artifact}:{delta}"
+
+
+def local_settings(brief: bool = False) -> dict[str, str]:
+    """Size a one-machine session to the machine."""
+    cores = os.cpu_count() or 1
+    # The rest of the memory is for Python: the driver's sample, and a worker per core.
+    heap_megabytes = max(1024, psutil.virtual_memory().total // 3 // 2**20)
+    # The optimising compiler costs a short run more time than it saves.
+    java_options = "-XX:+UseParallelGC" + (" -XX:TieredStopAtLevel=1" if brief else "")
+    return {
+        **DELTA_SETTINGS,
+        "spark.master": "local[*,2]",
+        "spark.app.name": "fs-spark",
+        "spark.driver.memory": f"{heap_megabytes}m",
+        "spark.driver.extraJavaOptions": java_options,
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.shuffle.partitions": str(cores),
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.execution.arrow.maxBytesPerBatch": str(16 * 2**20),
+        "spark.databricks.delta.snapshotPartitions": "1",
+    }
+
+
+def check_java() -> None:
+    oldest = _OLDEST_JAVA.get(metadata.version("pyspark").split(".")[0], 17)
+    advice = f"install Java {oldest} or 21 (such as the package openjdk-17-jre-headless), or point JAVA_HOME at it"
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=str(Path(home, "bin")) if home else None)
+    if java is None:
+        raise SetupError(f"Java was not found; {advice}")
+    banner = subprocess.run([java, "-version"], capture_output=True, text=True, check=False).stderr
+    version = re.search(r'version "(?:1\.)?(\d+)', banner)
+    if version is None:
+        raise SetupError(f"Java at {java} does not start; {advice}")
+    if int(version[1]) < oldest:
+        raise SetupError(f"Java {version[1]} is too old; {advice}")
+
+
+def _start_local(settings: dict[str, str], log: Path | None) -> SparkSession:
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.sql import SparkSession
+
+    package = delta_package()
+    check_java()
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    packages = ",".join(filter(None, [package, settings.get("spark.jars.packages")]))
+    builder = SparkSession.builder.config(map={**settings, "spark.jars.packages": packages})
+    try:
+        with _children_write_to(log) if log else nullcontext():
+            return builder.getOrCreate()
+    except PySparkRuntimeError as error:
+        where = f"; see {log}" if log else ""
+        raise SetupError(f"Spark did not start. Its first start needs Maven Central, for {package}{where}") from error
+
+
+@contextmanager
+def _children_write_to(log: Path) -> Iterator[None]:
+    """Send all output of processes started inside the block, for as long as they live, to a file without secrets."""
+    reader, writer = os.pipe()
+
+    def copy() -> None:
+        with open(reader, errors="replace") as lines, log.open("a", buffering=1, encoding="utf-8") as file:
+            file.writelines(map(redact, lines))
+
+    threading.Thread(target=copy, daemon=True).start()
+    originals = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        for stream in originals:
+            os.dup2(writer, stream)
+        yield
+    finally:
+        for stream, original in originals.items():
+            os.dup2(original, stream)
+            os.close(original)
+        os.close(writer)
