@@ -29,7 +29,7 @@ class CsvOptions(Params):
         default=None,
         ge=0,
         le=1000,
-        description="Lines above the header, not counting blank ones. Unset: a title is recognised.",
+        description="Rows above the header, not counting empty ones. Unset: a title is recognised.",
     )
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark, `point` or `comma`. Unset: found from the numbers."
@@ -39,6 +39,16 @@ class CsvOptions(Params):
     )
     missing: tuple[str, ...] = Field(
         default=(), description="More words that mean a missing value, in every column and any letter case."
+    )
+    spellings: Literal["merge", "keep"] | None = Field(
+        default=None,
+        description="Whether levels such as `Paris` and `PARIS` are one. Unset: words merge, short codes are refused.",
+    )
+    totals_row: Literal["drop", "keep"] | None = Field(
+        default=None, description="What to do with a row that begins with `Total`. Unset: a lone one is refused."
+    )
+    pad_short_rows: bool = Field(
+        default=False, description="Read the cells that a short row lacks as missing, instead of refusing the file."
     )
 
     @field_validator("separator")

@@ -1,0 +1,218 @@
+"""Decide from the profile of all rows how each column is read, or say why that cannot be known."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fs_spark.csv_format import cells, dates
+from fs_spark.csv_format.checks import check_rows, table_columns
+from fs_spark.csv_format.layout import Layout, not_decoded, shown
+from fs_spark.csv_format.options import CsvOptions
+from fs_spark.csv_format.profile import Example, Profile
+from fs_spark.csv_format.spellings import case_may_matter, respellings
+from fs_spark.errors import InputError, list_problems
+
+_PROBLEMS_SHOWN = 5
+_OR_DECLARE = "or list the column under `categorical` or `exclude`"
+_EVIDENCE = {".": cells.NEEDS_POINT, ",": cells.NEEDS_COMMA}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to turn a column's text into values."""
+
+    type: Literal["STRING", "DOUBLE", "DECIMAL(38,0)", "BOOLEAN", "DATE", "TIMESTAMP"]
+    decimal: str | None = None  # the mark of numbers that a plain cast cannot read
+    percent: bool = False
+    date_forms: tuple[str, ...] = ()  # of dates that a plain cast cannot read
+    respellings: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Column:
+    position: int
+    name: str
+    profile: Profile
+
+    def count(self, *traits: str) -> int:
+        return sum(self.profile.count(trait, self.position) for trait in traits)
+
+    def example(self, *traits: str) -> Example:
+        return next(self.profile.examples[trait, self.position] for trait in traits if self.count(trait))
+
+    def refusal(self, fault: str) -> InputError:
+        return InputError(f"column {shown(self.name)} {fault}")
+
+    def holds_mostly(self, trait: str) -> bool:
+        return 0 < 2 * self.count(trait) >= self.count(cells.NUMBER, cells.BOOLEAN, cells.DATE, cells.TEXT)
+
+
+def decide(
+    layout: Layout,
+    profile: Profile,
+    options: CsvOptions,
+    *,
+    as_text: Collection[str] = (),
+    as_dates: Collection[str] = (),
+    ignored: Collection[str] = (),
+) -> dict[int, Reading]:
+    """Return how to read each column of the table, by its position in a row."""
+    check_rows(layout, profile, options)
+    names = layout.names
+    categories, times, excluded = (_positions(wanted, names) for wanted in (as_text, as_dates, ignored))
+    columns = [_Column(position, names[position], profile) for position in table_columns(layout, profile, excluded)]
+    marks = _marks_in_use([column for column in columns if column.holds_mostly(cells.NUMBER)])
+
+    readings, problems = {}, []
+    for column in columns:
+        is_time, is_category = column.position in times, column.position in categories
+        try:
+            if column.count(cells.NOT_DECODED):
+                raise column.refusal("is garbled: " + not_decoded(column.example(cells.NOT_DECODED).value, options))
+            if is_time and not column.holds_mostly(cells.NUMBER):
+                reading = _time(column, options)
+            elif is_category and not is_time:
+                reading = _category(column, options, marks, layout.separator)
+            elif column.holds_mostly(cells.DATE) and not is_time:
+                reading = _other_date(column, options)
+            elif column.holds_mostly(cells.NUMBER):
+                reading = _number(column, options, marks, layout.separator)
+            else:
+                reading = _boolean(column) or _text(column, options, declared=False)
+            readings[column.position] = reading
+        except InputError as refusal:
+            if column.position in excluded and not is_time:
+                readings[column.position] = Reading("STRING")
+            else:
+                problems.append(str(refusal))
+    if problems:
+        unshown = len(problems) - _PROBLEMS_SHOWN
+        raise InputError(list_problems(problems[:_PROBLEMS_SHOWN]) + (f"\n  and {unshown} more" if unshown > 0 else ""))
+    return readings
+
+
+def _positions(wanted: Collection[str], names: Sequence[str]) -> set[int]:
+    """Find columns by name, in any letter case if no column has the exact one."""
+    exact = set(wanted)
+    folded = {name.casefold() for name in exact.difference(names)}
+    return {position for position, name in enumerate(names) if name in exact or name.casefold() in folded}
+
+
+def _marks_in_use(columns: Sequence[_Column]) -> set[str]:
+    return {mark for mark, trait in _EVIDENCE.items() if any(column.count(trait) for column in columns)}
+
+
+def _number(column: _Column, options: CsvOptions, marks: set[str], separator: str) -> Reading:
+    others = (cells.TEXT, cells.BOOLEAN, cells.DATE)
+    if strays := column.count(*others):
+        raise column.refusal(
+            f"holds numbers, but {strays:,} of its cells {'is' if strays == 1 else 'are'} not, such as "
+            f"{column.example(*others)}; if that means missing, add it to csv.missing, {_OR_DECLARE}"
+        )
+    units = [unit for unit in (cells.PERCENT, *cells.CURRENCIES) if column.count(unit)]
+    if len(units) > 1:
+        raise column.refusal(
+            f"mixes units, as in {column.example(units[0])} and {column.example(units[1])}; use one, {_OR_DECLARE}"
+        )
+    if 0 < column.count(cells.PERCENT) < column.count(cells.NUMBER):
+        raise column.refusal(
+            f"mixes plain numbers with percentages such as {column.example(cells.PERCENT)}; use one, {_OR_DECLARE}"
+        )
+    if column.count(cells.LONG) and not column.count(cells.NOT_DIGITS):
+        return Reading("STRING" if column.count(cells.HUGE) else "DECIMAL(38,0)")
+    mark = _decimal_mark(column, options, marks, separator)
+    plain = not column.count(cells.FORMATTED) and (mark == "." or not column.count(cells.UNCLEAR_POINT))
+    return Reading("DOUBLE", decimal=None if plain else mark, percent=cells.PERCENT in units)
+
+
+def _decimal_mark(column: _Column, options: CsvOptions, marks: set[str], separator: str) -> str:
+    own = _marks_in_use([column])
+    if len(own) > 1:
+        raise column.refusal(
+            f"mixes decimal marks, as in {column.example(cells.NEEDS_POINT)} and {column.example(cells.NEEDS_COMMA)}; "
+            f"use one, {_OR_DECLARE}"
+        )
+    if options.decimal:
+        if wrong := own - {options.decimal}:
+            example = column.example(_EVIDENCE[wrong.pop()])
+            raise column.refusal(f"holds {example}, but csv.decimal is {options.decimal!r}; change it, {_OR_DECLARE}")
+        return options.decimal
+    if len(own or marks) == 1:
+        return next(iter(own or marks))
+    # Where commas separate cells, 1.234 is what every program writes for a fraction.
+    if column.count(cells.UNCLEAR_COMMA) or (column.count(cells.UNCLEAR_POINT) and separator != ","):
+        raise column.refusal(
+            f"holds {column.example(cells.UNCLEAR_COMMA, cells.UNCLEAR_POINT)}, whose mark could set off decimals or "
+            "thousands; set csv.decimal to point or comma"
+        )
+    return "."
+
+
+def _category(column: _Column, options: CsvOptions, marks: set[str], separator: str) -> Reading:
+    unclear = column.count(cells.UNCLEAR_POINT) and (options.decimal == "," or "," in marks or separator != ",")
+    plain = column.count(cells.NUMBER) and not column.count(cells.TEXT, cells.BOOLEAN, cells.DATE, cells.FORMATTED)
+    if plain and not unclear and not (options.decimal == "," and column.count(cells.NEEDS_POINT)):
+        return _number(column, options, marks, separator)
+    return _boolean(column) or _text(column, options, declared=True)
+
+
+def _boolean(column: _Column) -> Reading | None:
+    only_booleans = column.count(cells.BOOLEAN) and not column.count(cells.NUMBER, cells.DATE, cells.TEXT)
+    return Reading("BOOLEAN") if only_booleans else None
+
+
+def _text(column: _Column, options: CsvOptions, *, declared: bool) -> Reading:
+    merged = respellings(column.profile.levels.get(column.position, {}))
+    if options.spellings is None:
+        codes = {rarer: usual for rarer, usual in merged.items() if case_may_matter(rarer, usual)}
+        if codes and not declared:
+            rarer, usual = min(codes.items())
+            raise column.refusal(
+                f"holds both {shown(usual)} and {shown(rarer)}, which could be one level or two; "
+                "set csv.spellings to merge or keep"
+            )
+        merged = {rarer: usual for rarer, usual in merged.items() if rarer not in codes}
+    return Reading("STRING", respellings=merged)
+
+
+def _orders_that_fit(column: _Column, options: CsvOptions) -> list[str]:
+    unclear = column.count(cells.DATE) - column.count(cells.CLEAR_DATE)
+    orders = [options.date_order] if options.date_order else list(dates.ORDERED_FORMS)
+    return [order for order in orders if column.count(order) == unclear]
+
+
+def _date(column: _Column, order: str) -> Reading:
+    forms = tuple(form for form in (*dates.CLEAR_FORMS, order) if column.count(form))
+    return Reading(
+        "TIMESTAMP" if column.count(cells.HAS_CLOCK) else "DATE",
+        date_forms=forms if column.count(cells.NOT_ISO) else (),
+    )
+
+
+def _time(column: _Column, options: CsvOptions) -> Reading:
+    others = (cells.TEXT, cells.BOOLEAN, cells.NUMBER)
+    if column.count(*others):
+        raise column.refusal(
+            f"is the `time` column, but {column.example(*others)} is not a date like 2024-01-31; "
+            "if it means missing, add it to csv.missing"
+        )
+    orders = _orders_that_fit(column, options)
+    if column.count(cells.DATE) == column.count(cells.CLEAR_DATE):
+        return _date(column, orders[0])
+    if len(orders) > 1:
+        raise column.refusal(
+            f"holds dates like {column.example(*orders)}, whose order is unclear; "
+            f"set csv.date_order to {' or '.join(orders)}"
+        )
+    if not orders:
+        examples = dict.fromkeys(str(column.example(order)) for order in dates.ORDERED_FORMS if column.count(order))
+        fault = f"do not all fit csv.date_order={options.date_order}" if options.date_order else "fit no one order"
+        raise column.refusal(f"holds dates like {' and '.join(examples)} that {fault}; write them like 2024-01-31")
+    return _date(column, orders[0])
+
+
+def _other_date(column: _Column, options: CsvOptions) -> Reading:
+    """Give a date's type to a column whose values no one uses, so that the likeliest order will do."""
+    return _date(column, max(_orders_that_fit(column, options) or dates.ORDERED_FORMS, key=column.count))

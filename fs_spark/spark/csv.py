@@ -1,0 +1,169 @@
+"""Read CSV files in two Spark jobs: one for the first lines, and one that profiles every row."""
+
+from __future__ import annotations
+
+import pickle
+import re
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from fs_spark.csv_format.columns import decide
+from fs_spark.csv_format.layout import LONG_CELL, Layout, find_layout
+from fs_spark.csv_format.options import CsvOptions
+from fs_spark.csv_format.profile import Profile
+from fs_spark.csv_format.profiler import OPEN_QUOTE, Profiler
+from fs_spark.errors import InputError
+from fs_spark.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
+from fs_spark.spark.csv_casts import data_conditions, typed
+from fs_spark.spark.sql import first_line, identifier
+
+_HEAD_LINES = 50
+_MAX_HEAD_LINE = 4 * MAX_CELL_CHARACTERS
+_NO_SEPARATOR = "\uffff"
+_MISFIT = "_csv_misfit"
+_WIDE_ENCODING = re.compile(r"utf-?(16|32)", re.IGNORECASE)  # their lines cannot be found without decoding
+
+
+def read_csv(
+    spark: SparkSession,
+    path: str,
+    options: CsvOptions,
+    *,
+    as_text: Collection[str] = (),
+    as_dates: Collection[str] = (),
+    ignored: Collection[str] = (),
+) -> DataFrame:
+    """Return the typed rows of a CSV file, or of a folder of them, under the header's names.
+
+    Parameters
+    ----------
+    as_text
+        Categories and keys, which may mix numbers and words.
+    as_dates
+        Columns whose dates are used, so that an unclear order of day and month is refused.
+    ignored
+        Columns that cause no refusal, whatever they hold.
+    """
+    layout = find_layout(_first_lines(spark, path, options), options)
+    if _WIDE_ENCODING.match(options.encoding):
+        layout = replace(layout, multiline=True)
+    profile = _profile(spark, path, layout, options)
+    if OPEN_QUOTE in profile.odd_rows:
+        # Reading across lines stops Spark from splitting a file, so it waits for a sign that it is needed.
+        layout = replace(layout, multiline=True)
+        profile = _profile(spark, path, layout, options)
+    readings = decide(layout, profile, options, as_text=as_text, as_dates=as_dates, ignored=ignored)
+
+    slots = _slots(layout)
+    rows = _read_text(spark, path, layout, options, slots, skip_first_row=True)
+    header = layout.names
+    names = [header[column] for column in readings]
+    values = [typed(slots[column], column, reading, profile, options) for column, reading in readings.items()]
+    from_folders = [name for name in rows.columns[len(slots) :] if name not in names]  # such as year=2024/
+    if conditions := data_conditions(slots, profile, options):
+        rows = rows.where(" AND ".join(conditions))
+    aliased = [f"{value} AS {slots[column]}" for value, column in zip(values, readings, strict=True)]
+    return rows.selectExpr(*aliased, *map(identifier, from_folders)).toDF(*names, *from_folders)
+
+
+def _first_lines(spark: SparkSession, path: str, options: CsvOptions) -> list[str]:
+    too_long = (
+        f"a line is longer than {_MAX_HEAD_LINE:,} characters; the limits are {MAX_COLUMNS:,} columns "
+        f"and {MAX_CELL_CHARACTERS:,} characters in a cell"
+    )
+    with _explained(options, too_long):
+        # With multiLine Spark decodes a stream, so it gives up on an endless line without holding it.
+        lines = spark.read.csv(
+            path,
+            schema="line STRING",
+            sep=_NO_SEPARATOR,
+            quote="",
+            encoding=options.encoding,
+            multiLine=True,
+            maxCharsPerColumn=_MAX_HEAD_LINE,
+        )
+        wanted = _HEAD_LINES + 2 * (options.skip_rows or 0)
+        head = lines.selectExpr("line", "_metadata.file_path AS file").coalesce(1).limit(wanted).collect()
+    head = [row for row in head if row.line]
+    return [row.line for row in head if row.file == head[0].file]
+
+
+def _slots(layout: Layout) -> list[str]:
+    return [f"_c{column}" for column in range(layout.width)]
+
+
+def _read_text(
+    spark: SparkSession, path: str, layout: Layout, options: CsvOptions, columns: list[str], *, skip_first_row: bool
+) -> DataFrame:
+    return spark.read.csv(
+        path,
+        schema=", ".join(f"{column} STRING" for column in columns),
+        header=skip_first_row,
+        sep=layout.separator,
+        encoding=options.encoding,
+        escape='"',
+        multiLine=layout.multiline,
+        # Across lines, a stray quote would otherwise swallow the rows up to the next one.
+        unescapedQuoteHandling="RAISE_ERROR" if layout.multiline else "STOP_AT_DELIMITER",
+        ignoreLeadingWhiteSpace=True,
+        ignoreTrailingWhiteSpace=True,
+        maxCharsPerColumn=MAX_CELL_CHARACTERS,
+        maxColumns=MAX_COLUMNS + 1,
+        mode="PERMISSIVE",
+        columnNameOfCorruptRecord=_MISFIT,
+    )
+
+
+def _profile(spark: SparkSession, path: str, layout: Layout, options: CsvOptions) -> Profile:
+    slots = _slots(layout)
+    with _explained(options, LONG_CELL):
+        rows = _read_text(spark, path, layout, options, [*slots, _MISFIT], skip_first_row=False).selectExpr(
+            f"array({', '.join(slots)}) AS cells",
+            f"{_MISFIT} AS misfit",
+            "_metadata.file_path AS file",
+            "_metadata.file_block_start AS start",
+        )
+        parts = rows.mapInArrow(partial(_profile_partition, layout, options), "profile BINARY").collect()
+    profile = Profile(layout.width)
+    for part in parts:
+        profile.merge(pickle.loads(zlib.decompress(part.profile)))
+    return profile
+
+
+def _profile_partition(
+    layout: Layout, options: CsvOptions, batches: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    profiler = Profiler(layout, options)
+    for batch in batches:
+        profiler.add(batch)
+    packed = zlib.compress(pickle.dumps(profiler.profile), 1)
+    yield pa.RecordBatch.from_pydict({"profile": pa.array([packed], pa.binary())})
+
+
+@contextmanager
+def _explained(options: CsvOptions, too_long: str) -> Iterator[None]:
+    """Turn a failed read into a message. Its class differs between classic Spark and Connect, so its text decides."""
+    try:
+        yield
+    except Exception as error:
+        report = str(error)
+        if "exceeds the maximum number of characters" in report:
+            raise InputError(too_long) from error
+        if "Unescaped quote character" in report:
+            raise InputError(
+                'a quote is never closed, or a quote inside a quoted cell is not doubled, as in "a ""b"" c"'
+            ) from error
+        if "maxColumns" in report or "MALFORMED_CSV_RECORD" in report:
+            raise InputError(f"a row has more than the limit of {MAX_COLUMNS:,} columns") from error
+        if re.search("CHARSET|Unsupported(Charset|Encoding)", report):
+            raise InputError(
+                f"Spark does not read csv.encoding={options.encoding}; use UTF-8, ISO-8859-1 or UTF-16, "
+                "or for other encodings set spark.sql.legacy.javaCharsets=true"
+            ) from error
+        raise InputError(f"Spark could not read the file: {first_line(error)}") from error
