@@ -18,6 +18,9 @@ _FILLED = (cells.NUMBER, cells.BOOLEAN, cells.DATE, cells.TEXT, cells.MISSING_WO
 
 def check_rows(layout: Layout, profile: Profile, options: CsvOptions) -> None:
     _check_headers(layout, profile, options)
+    if profile.unclosed:
+        cell = profile.unclosed[min(profile.unclosed)]
+        raise InputError(f"the cell {cell} seems to hold the rows below it; close its quote")
     expected = f"the header's {len(layout.header)}"
     if row := profile.odd_rows.get(LONG_ROW):
         raise InputError(

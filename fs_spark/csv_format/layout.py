@@ -60,7 +60,8 @@ def find_layout(lines: Sequence[str], options: CsvOptions) -> Layout:
         raise InputError(f"the file has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
     if width == 1 and len(lines) > 1:
         _refuse_other_separator(lines[title_rows:], separator)
-    multiline = any("\n" in cell for record in records for cell in record)
+    # The last record may end in a quote that is never closed.
+    multiline = any("\n" in cell for record in records[:-1] for cell in record)
     return Layout(separator, tuple(header), len(records[title_rows]), width, title_rows, multiline)
 
 

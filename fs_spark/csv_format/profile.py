@@ -40,6 +40,7 @@ class Profile:
     has_empty_rows: bool = False
     totals_rows: int = 0
     odd_rows: dict[str, Example] = field(default_factory=dict)  # one of each kind
+    unclosed: dict[str, Example] = field(default_factory=dict)  # by file: a last cell that seems to hold rows
 
     @property
     def level_limit(self) -> int:
@@ -68,6 +69,7 @@ class Profile:
         for column, levels in other.levels.items():
             self.add_levels(column, levels)
         self.headers |= other.headers
+        self.unclosed |= other.unclosed
         self.non_data |= other.non_data
         self.has_empty_rows |= other.has_empty_rows
         self.totals_rows += other.totals_rows

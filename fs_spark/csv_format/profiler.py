@@ -75,7 +75,9 @@ class Profiler:
         self._rows_read += len(batch)
         if len(codes):
             self._check_misfits(batch.column("misfit").filter(pa.array(is_data)))
-            if not self._layout.multiline:
+            if self._layout.multiline:
+                self._look_for_swallowed_rows(values, codes)
+            else:
                 self._look_for_open_quote(values, codes)
             self._count_traits(values, codes)
             self._data_rows += len(codes)
@@ -124,9 +126,9 @@ class Profiler:
 
     def _check_misfits(self, misfits: pa.Array) -> None:
         odd_rows = self.profile.odd_rows
-        for row in np.flatnonzero(misfits.is_valid().to_numpy(zero_copy_only=False)):
+        for row in np.flatnonzero(misfits.is_valid().to_numpy(zero_copy_only=False)).tolist():
             line = misfits[row].as_py().strip("\r\n")
-            if '"' in line and not self._layout.multiline:
+            if line.count('"') % 2 and not self._layout.multiline:
                 odd_rows.setdefault(OPEN_QUOTE, self._example(line, row))
             record = split([line], self._layout.separator)[0]
             if any(record[self._layout.width :]):
@@ -140,6 +142,16 @@ class Profiler:
         if closes.any():
             row = int(closes.argmax())
             self.profile.odd_rows.setdefault(OPEN_QUOTE, self._example(values[codes[row, -1]].as_py(), row))
+
+    def _look_for_swallowed_rows(self, values: pa.Array, codes: np.ndarray) -> None:
+        # Spark lets a quote that is never closed run to the end of the file, so only a file's last cell can show it.
+        last_cell = values[codes[-1, -1]].as_py() if codes[-1, -1] < len(values) else ""
+        later_lines = last_cell.strip().splitlines()[1:]
+        separators = self._layout.width - 1
+        file = self._split[0]
+        self.profile.unclosed.pop(file, None)
+        if separators and later_lines and all(line.count(self._layout.separator) == separators for line in later_lines):
+            self.profile.unclosed[file] = self._example(last_cell, len(codes) - 1)
 
     def _count_traits(self, values: pa.Array, codes: np.ndarray) -> None:
         profile = self.profile
