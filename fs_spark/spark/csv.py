@@ -1,4 +1,4 @@
-"""Read CSV files in two Spark jobs: one for the first lines, and one that profiles every row."""
+"""Read CSV files: one Spark job fetches the first lines, and one profiles every row."""
 
 from __future__ import annotations
 
@@ -24,7 +24,9 @@ from fs_spark.spark.csv_casts import data_conditions, typed
 from fs_spark.spark.sql import first_line, identifier
 
 _HEAD_LINES = 50
-_MAX_HEAD_LINE = 4 * MAX_CELL_CHARACTERS
+_MAX_LINE = 4 * MAX_CELL_CHARACTERS
+_MAX_STREAMED_BYTES = 2**30  # more would take one task too long
+_COMPRESSED = (".gz", ".bz2", ".zst", ".zstd", ".lz4", ".snappy", ".deflate")
 _NO_SEPARATOR = "\uffff"
 _MISFIT = "_csv_misfit"
 _WIDE_ENCODING = re.compile(r"utf-?(16|32)", re.IGNORECASE)  # their lines cannot be found without decoding
@@ -73,8 +75,9 @@ def read_csv(
 
 
 def _first_lines(spark: SparkSession, path: str, options: CsvOptions) -> list[str]:
+    """Return the top of one file, and refuse lines that are too long to read."""
     too_long = (
-        f"a line is longer than {_MAX_HEAD_LINE:,} characters; the limits are {MAX_COLUMNS:,} columns "
+        f"a line is longer than {_MAX_LINE:,} characters; the limits are {MAX_COLUMNS:,} columns "
         f"and {MAX_CELL_CHARACTERS:,} characters in a cell"
     )
     with _explained(options, too_long):
@@ -86,12 +89,20 @@ def _first_lines(spark: SparkSession, path: str, options: CsvOptions) -> list[st
             quote="",
             encoding=options.encoding,
             multiLine=True,
-            maxCharsPerColumn=_MAX_HEAD_LINE,
+            maxCharsPerColumn=_MAX_LINE,
         )
         wanted = _HEAD_LINES + 2 * (options.skip_rows or 0)
-        head = lines.selectExpr("line", "_metadata.file_path AS file").coalesce(1).limit(wanted).collect()
-    head = [row for row in head if row.line]
-    return [row.line for row in head if row.file == head[0].file]
+        head = lines.selectExpr("line", "_metadata.file_path AS file", "_metadata.file_size AS size")
+        rows = head.coalesce(1).limit(wanted).collect()
+        if len(rows) == wanted and _worth_streaming(rows[0].file, rows[0].size):
+            lines.where("length(line) < 0").collect()  # parses every line, and keeps none
+    rows = [row for row in rows if row.line]
+    return [row.line for row in rows if row.file == rows[0].file]
+
+
+def _worth_streaming(file: str, size: int) -> bool:
+    """Tell whether to look for an endless line further down, which a read by lines would hold whole in memory."""
+    return size <= _MAX_STREAMED_BYTES and (size > _MAX_LINE or file.lower().endswith(_COMPRESSED))
 
 
 def _slots(layout: Layout) -> list[str]:
@@ -159,7 +170,7 @@ def _explained(options: CsvOptions, too_long: str) -> Iterator[None]:
             raise InputError(
                 'a quote is never closed, or a quote inside a quoted cell is not doubled, as in "a ""b"" c"'
             ) from error
-        if "maxColumns" in report or "MALFORMED_CSV_RECORD" in report:
+        if "Number of columns processed" in report or "MALFORMED_CSV_RECORD" in report:
             raise InputError(f"a row has more than the limit of {MAX_COLUMNS:,} columns") from error
         if re.search("CHARSET|Unsupported(Charset|Encoding)", report):
             raise InputError(

@@ -129,7 +129,7 @@ REFUSED = {
     "open quote": ('a,b\n1,"x\ny"\n2,"z\n3,u\n4,v\n', "close its quote"),
     "stray quote": ('a,b\n1,"x\n2,"y"\n3,z\n', "a quote is never closed"),
     "long cell": (MANY_ROWS + "1," + "x" * (MAX_CELL_CHARACTERS + 1), "limit of 1,000,000 characters"),
-    "endless line": ("x" * 5 * MAX_CELL_CHARACTERS, "a line is longer than"),
+    "endless line": (MANY_ROWS + "x" * 5 * MAX_CELL_CHARACTERS, "a line is longer than"),
     "wide row": (MANY_ROWS + "1," * (MAX_COLUMNS + 5), "limit of 20,000 columns|more cells than"),
 }
 
