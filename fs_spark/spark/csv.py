@@ -170,7 +170,7 @@ def _explained(options: CsvOptions, too_long: str) -> Iterator[None]:
             raise InputError(
                 'a quote is never closed, or a quote inside a quoted cell is not doubled, as in "a ""b"" c"'
             ) from error
-        if "Number of columns processed" in report or "MALFORMED_CSV_RECORD" in report:
+        if f"out of bounds for length {MAX_COLUMNS + 1}" in report or "MALFORMED_CSV_RECORD" in report:
             raise InputError(f"a row has more than the limit of {MAX_COLUMNS:,} columns") from error
         if re.search("CHARSET|Unsupported(Charset|Encoding)", report):
             raise InputError(
