@@ -87,6 +87,8 @@ def local_settings(brief: bool = False) -> dict[str, str]:
         "spark.sql.shuffle.partitions": str(cores),
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.execution.arrow.maxBytesPerBatch": str(16 * 2**20),
+        "spark.sql.execution.arrow.localRelationThreshold": "0",
+        "spark.sql.legacy.javaCharsets": "true",
         "spark.databricks.delta.snapshotPartitions": "1",
     }
 

@@ -1,0 +1,46 @@
+"""What BorutaPy and GrootCV pick. They take most of an hour, so their picks are kept between runs."""
+
+import json
+
+import pandas as pd
+
+from benchmarks.environments import run_peer
+from benchmarks.tables import WORK, is_regression
+
+
+def as_numbers(frame):
+    """Replace levels, and class labels, by their codes."""
+    coded = frame.apply(lambda column: pd.factorize(column, sort=True)[0] if column.dtype == object else column)
+    return coded if is_regression(frame) else coded.assign(y=pd.factorize(frame["y"], sort=True)[0])
+
+
+def fit_borutapy(frame, early_stopping=False):
+    """The package's documented set-up: a random forest of depth 7, sized by the package, and 100 trials."""
+    from boruta import BorutaPy
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    coded = as_numbers(frame)
+    features = coded.drop(columns="y")
+    forest = RandomForestRegressor(max_features=1 / 3) if is_regression(frame) else RandomForestClassifier()
+    selector = BorutaPy(forest.set_params(max_depth=7), "auto", random_state=0, early_stopping=early_stopping)
+    selector.fit(features.fillna(features.min() - 1).to_numpy(), coded["y"].to_numpy())
+    return list(features.columns[selector.support_])
+
+
+def fit_grootcv(frame):
+    names = list(frame.columns.drop("y"))
+    plain = as_numbers(frame).rename(columns={name: f"f{number}" for number, name in enumerate(names)})
+    plain.to_csv(WORK / "grootcv.csv", index=False)
+    objective = "rmse" if is_regression(frame) else "binary" if frame["y"].nunique() == 2 else "softmax"
+    return [names[int(name[1:])] for name in run_peer("arfs", "grootcv.py", WORK / "grootcv.csv", objective)]
+
+
+RIVALS = {"borutapy": lambda frame: fit_borutapy(frame, early_stopping=True), "grootcv": fit_grootcv}
+
+
+def picks(rival, table, seed, frame):
+    file = WORK / "rivals" / f"{rival}_{table}_{seed}.json"
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(RIVALS[rival](frame)))
+    return json.loads(file.read_text())

@@ -1,0 +1,40 @@
+"""Tell a catalog name from a path, and a path on this machine from one that only Spark can reach."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+_NAME = r"(?:\w[\w-]*|`(?:[^`]|``)+`)"
+_SCHEME = re.compile(r"[A-Za-z][\w+.-]+:/")
+_FILE_ENDING = re.compile(r"\.(csv|tsv|txt|dat|psv|gz|bz2|zst|zip|parquet|parq|pq|delta|json|xlsx?)$", re.IGNORECASE)
+
+
+def name_parts(location: str) -> list[str] | None:
+    """Split ``catalog.schema.table`` or a shorter name; return None for what can only be a path."""
+    if not re.fullmatch(rf"{_NAME}(\.{_NAME}){{0,2}}", location) or _FILE_ENDING.search(location):
+        return None
+    if Path(location).exists():
+        return None
+    return [part[1:-1].replace("``", "`") if part[0] == "`" else part for part in re.findall(_NAME, location)]
+
+
+def schema_parts(output: str) -> list[str] | None:
+    parts = name_parts(output)
+    return parts if parts and len(parts) == 2 else None
+
+
+def local_path(location: str) -> Path | None:
+    if location.startswith("file:"):
+        return Path(unquote(urlparse(location).path))
+    return None if _SCHEME.match(location) else Path(location).expanduser().absolute()
+
+
+def absolute(location: str) -> str:
+    """Return the path as Spark should get it: its working directory may not be ours."""
+    return location.rstrip("/") if _SCHEME.match(location) else str(Path(location).expanduser().resolve())
+
+
+def without_globs(path: str) -> str:
+    return re.sub(r"[\[\]{}*?\\]", r"\\\g<0>", path)

@@ -1,0 +1,180 @@
+"""Conclude, from the tally of every row, what each feature has to do with the target."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fs_spark.maths.binning import FEW_VALUES, LevelBins, NumberBins
+from fs_spark.maths.correlation import correlation_ratio, cramers_v, pearson
+from fs_spark.maths.rows import Pool
+from fs_spark.maths.tally import ScanPlan, Tally
+from fs_spark.maths.woe import chance_p_value, merge, monotone_groups, weight_of_evidence
+
+_RARE_LEVEL_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Bin:
+    kind: str  # missing, special, interval, level or other
+    label: str
+    lower: float | None = None
+    upper: float | None = None
+    level: str | None = None
+
+
+@dataclass(frozen=True)
+class FeatureStatistics:
+    bins: list[Bin]
+    counts: np.ndarray  # (bins, strata), training rows
+    by_period: np.ndarray  # (bins, periods, strata), the hold-out's periods too
+    target_mean: np.ndarray  # per bin; the event rate for classes
+    woe: np.ndarray  # (bins, strata)
+    bin_iv: np.ndarray
+    distinct_bins: int  # before any were merged
+    correlation: float
+    correlation_kind: str
+    p_value: float
+
+    @property
+    def iv(self) -> float:
+        return float(self.bin_iv.sum())
+
+    @property
+    def missing_rate(self) -> float:
+        return float(self.counts[0].sum() / self.counts.sum()) if self.bins[0].kind == "missing" else 0.0
+
+
+def design_effect(pool: Pool, strata: np.ndarray) -> float:
+    """Return how much weight is worth one independent row, given weights, groups and repeated rows.
+
+    This is the variance of a score test for a feature that is constant within each unit, over what it would be
+    for independent rows of weight 1.
+    """
+    weight, units = pool.rows.weight, np.unique(pool.unit, return_inverse=True)[1]
+    clustered = plain = 0.0
+    for stratum in np.unique(strata):
+        residual = (strata == stratum) - np.average(strata == stratum, weights=weight)
+        terms = weight * residual
+        alone = (terms**2 / pool.inflation).sum()
+        clustered += alone + max(0.0, (np.bincount(units, terms) ** 2).sum() - (terms**2).sum())
+        plain += weight @ residual**2
+    return float(clustered / plain) if plain else 1.0
+
+
+def conclude(
+    plan: ScanPlan, tally: Tally, *, training_periods: int, row_weight: float, monotonic: bool = False
+) -> list[FeatureStatistics]:
+    """`row_weight` is the `design_effect`."""
+    training = tally.counts[:training_periods].sum(axis=0)
+    # Weights that stand for repeats make no half row heavier; weights scaled to sum to 1 do make it lighter.
+    half_row_scale = min(1.0, training[: plan.starts[1]].sum() / tally.rows[0])
+    statistics = []
+    for feature, bins in enumerate(plan.bins):
+        span = slice(plan.starts[feature], plan.starts[feature + 1])
+        counts = training[span]
+        if isinstance(bins, NumberBins):
+            plain = _number_groups(bins, counts, monotonic=False)
+            groups = _number_groups(bins, counts, monotonic=True) if monotonic else plain
+            labels = _number_labels(bins, groups, counts.sum(axis=1) > 0)
+            ordered = np.isin(np.arange(plain.max() + 1), plain[bins.first_interval :])
+            value, kind = _number_correlation(plan, tally.moments[feature])
+        else:
+            plain = groups = _level_groups(counts.sum(axis=1) / half_row_scale)
+            labels = _level_labels(bins, groups)
+            ordered = np.zeros(plain.max() + 1, bool)
+            value, kind = _level_correlation(plan, counts, tally.target_sums[..., span])
+        merged = _merge_kept(counts, groups)
+        outcome = merged[:, -1] if plan.classes else _merge_kept(tally.target_sums[0, span], groups)
+        mean = outcome / merged.sum(axis=1)
+        statistics.append(
+            FeatureStatistics(
+                labels,
+                merged,
+                _by_period(tally.counts[:, span].swapaxes(0, 1), groups),
+                mean if plan.classes else mean * plan.scale[-1] + plan.centre[-1],
+                *weight_of_evidence(merged, half_row_scale),
+                int((counts.sum(axis=1) > 0).sum()),
+                value,
+                kind,
+                chance_p_value(_merge_kept(counts, plain) / row_weight, ordered, not plan.classes),
+            )
+        )
+    return statistics
+
+
+def _merge_kept(counts: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Merge by group; group -1 holds the bins that no training row is in."""
+    return merge(counts[groups >= 0], groups[groups >= 0])
+
+
+def _by_period(counts: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """As `_merge_kept`, with one more bin for what only later periods hold."""
+    return np.concatenate([_merge_kept(counts, groups), counts[groups < 0].sum(axis=0, keepdims=True)])
+
+
+def _number_groups(bins: NumberBins, counts: np.ndarray, monotonic: bool) -> np.ndarray:
+    """Number the occupied bins. An empty interval joins the next, so that the intervals cover every number."""
+    occupied = counts.sum(axis=1) > 0
+    groups = np.where(occupied, np.cumsum(occupied) - 1, -1)
+    intervals = occupied[bins.first_interval :]
+    if intervals.any():
+        position = np.minimum(np.cumsum(intervals) - intervals, intervals.sum() - 1)
+        if monotonic:
+            position = monotone_groups(counts[bins.first_interval :][intervals])[position]
+        groups[bins.first_interval :] = position + occupied[: bins.first_interval].sum()
+    return groups
+
+
+def _number_labels(bins: NumberBins, groups: np.ndarray, occupied: np.ndarray) -> list[Bin]:
+    reserved = [Bin("missing", "missing"), *(Bin("special", f"code {_show(x)}", x, x) for x in bins.specials)]
+    labels = [label for label, group in zip(reserved, groups, strict=False) if group >= 0]
+    bounds = np.r_[-np.inf, bins.edges, np.inf]
+    below_point = np.r_[np.nextafter(bounds[:-1], np.inf) == bounds[1:], False]
+    groups, occupied = groups[bins.first_interval :], occupied[bins.first_interval :]
+    for group in range(len(labels), groups.max() + 1):
+        members = np.flatnonzero(groups == group)
+        used = members[occupied[members]]
+        first, last = used[0], used[-1] + 1
+        if len(used) == 1 and below_point[first]:
+            label = _show(bounds[last])
+        else:
+            left = f"[{_show(bounds[first + 1])}" if below_point[first] else f"({_show(bounds[first])}"
+            right = f"{_show(bounds[last + 1])})" if below_point[last] else f"{_show(bounds[last])}]"
+            label = f"{left}, {right.replace('inf]', 'inf)')}"
+        labels.append(Bin("interval", label, float(bounds[members[0]]), float(bounds[members[-1] + 1])))
+    return labels
+
+
+def _show(value: float) -> str:
+    return f"{value + 0.0:.15g}" if abs(value) < 1e15 and value == int(value) else f"{value:.7g}"
+
+
+def _level_groups(rows: np.ndarray) -> np.ndarray:
+    """Number the occupied bins. Among many levels, those too rare to have a rate of their own join the others."""
+    rare = rows < _RARE_LEVEL_ROWS if (rows[1:] > 0).sum() > FEW_VALUES else rows <= 0
+    rare[0], rare[-1] = False, True
+    own = ~rare & (rows > 0)
+    groups = np.where(own, np.cumsum(own) - 1, -1)
+    if rows[rare].sum() > 0:
+        groups[rare] = own.sum()
+    return groups
+
+
+def _level_labels(bins: LevelBins, groups: np.ndarray) -> list[Bin]:
+    own = [Bin("missing", "missing"), *(Bin("level", level, level=level) for level in bins.levels.to_pylist())]
+    labels = [label for label, group in zip(own, groups, strict=False) if group not in (-1, groups[-1])]
+    return labels if groups[-1] < 0 else [*labels, Bin("other", "other levels")]
+
+
+def _number_correlation(plan: ScanPlan, moments: np.ndarray) -> tuple[float, str]:
+    if plan.classes > 2:
+        return correlation_ratio(moments[: plan.classes], moments[plan.classes : -1], moments[-1]), "correlation_ratio"
+    return pearson(*moments), "spearman" if plan.ranks else "point_biserial" if plan.classes else "pearson"
+
+
+def _level_correlation(plan: ScanPlan, counts: np.ndarray, target_sums: np.ndarray) -> tuple[float, str]:
+    if plan.classes:
+        return cramers_v(counts[1:]), "cramers_v"
+    return correlation_ratio(counts[1:].sum(axis=1), target_sums[0, 1:], target_sums[1, 1:].sum()), "correlation_ratio"

@@ -1,0 +1,236 @@
+"""Reduce any number of rows to one small state that adds up: the work of the scan over every row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from fs_spark.maths.binning import Bins, Distribution, LevelBins, NumberBins, level_bins, ordinary
+from fs_spark.maths.pairs import Pairs, find_pairs
+from fs_spark.maths.ranks import RankMap
+from fs_spark.maths.rows import Rows
+
+TARGET_STRATA = 4  # a regression target is cut into quartiles for WoE and IV
+_CHUNK_CELLS = 2**20  # bounds the temporaries
+_CACHE_CELLS = 2**16  # a block this size stays in the CPU's cache while it is compared with every edge
+_SEARCH_CELLS = 2_000_000
+_RANK_CELLS = 3_000_000
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Weighted sums. A hold-out of whole periods is in `counts`, for drift; otherwise the hold-out is in nothing."""
+
+    rows: np.ndarray  # (1,), unweighted
+    counts: np.ndarray  # (periods, bins of all features, strata)
+    target_sums: np.ndarray  # (2, bins of all features): y and y^2, for regression
+    moments: np.ndarray  # (numbers, terms): see `ScanPlan._moments`
+    numeric_pairs: np.ndarray
+    other_pairs: np.ndarray
+
+    def __add__(self, other: Tally) -> Tally:
+        return Tally(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
+
+
+def total(tallies: Iterable[Tally]) -> Tally | None:
+    result = None
+    for tally in tallies:
+        result = tally if result is None else result + tally
+    return result
+
+
+@dataclass(frozen=True)
+class ScanPlan:
+    """What to count. Values are centred and scaled by the pool's, so that plain sums of squares stay precise."""
+
+    number_bins: list[NumberBins]
+    level_bins: list[LevelBins]
+    centre: np.ndarray  # of each number, then of a regression target
+    scale: np.ndarray
+    classes: int
+    target_cuts: np.ndarray
+    periods: int  # 0 without a time column
+    pairs: Pairs
+    ranks: list[RankMap] | None  # for Spearman
+    target_ranks: list[RankMap] | None  # over the rows that each number has
+
+    @classmethod
+    def of(
+        cls,
+        pool: Rows,
+        specials: Sequence[tuple[float, ...]],
+        *,
+        classes: int,
+        bins: int,
+        periods: int = 0,
+        pair_threshold: float = 0.7,
+        spearman: bool = False,
+    ) -> ScanPlan:
+        """Plan from the pool's training rows. `specials` holds the codes of each number."""
+        number_bins, frames, ranks, target_ranks = [], [], [], []
+        most_ranks = max(300, _RANK_CELLS // max(len(specials), 1))
+        target = Distribution.of(pool.target, pool.weight)
+        whole_target = RankMap.of(target, most_ranks)
+        for feature, codes in enumerate(specials):
+            values = pool.column(feature)
+            distribution = Distribution.of(values, pool.weight, codes)
+            number_bins.append(NumberBins(distribution.edges(bins), codes))
+            frames.append(_centre_and_scale(distribution))
+            if spearman:
+                ranks.append(RankMap.of(distribution, most_ranks))
+                usable = ordinary(values, codes)
+                own = None if usable.all() else Distribution.of(pool.target[usable], pool.weight[usable])
+                target_ranks.append(whole_target if own is None else RankMap.of(own, most_ranks))
+        centre, scale = np.array([*frames, _centre_and_scale(target)]).T
+        levels = [level_bins(column, pool.weight) for column in pool.texts]
+        sizes = [each.size for each in (*number_bins, *levels)]
+        cuts = np.empty(0) if classes else _target_cuts(target)
+        no_pairs = Pairs.of(np.empty((0, 2), np.intp), len(specials), sizes)
+        rank_maps = (ranks, target_ranks) if spearman else (None, None)
+        plan = cls(number_bins, levels, centre, scale, classes, cuts, periods, no_pairs, *rank_maps)
+        pairs = Pairs.of(plan._search_pairs(pool, pair_threshold), len(specials), sizes)
+        return cls(number_bins, levels, centre, scale, classes, cuts, periods, pairs, *rank_maps)
+
+    @cached_property
+    def bins(self) -> list[Bins]:
+        return [*self.number_bins, *self.level_bins]
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Where each feature's bins begin among those of all features, then their total."""
+        return np.r_[0, np.cumsum([each.size for each in self.bins], dtype=np.intp)]
+
+    @property
+    def strata(self) -> int:
+        return self.classes or len(self.target_cuts) + 1
+
+    def stratum(self, target: np.ndarray) -> np.ndarray:
+        return target.astype(np.intp) if self.classes else np.searchsorted(self.target_cuts, target)
+
+    def tally(self, rows: Rows) -> Tally:
+        step = max(256, _CHUNK_CELLS // len(self.bins))
+        result = total(self._tally(rows.take(slice(start, start + step))) for start in range(0, len(rows), step))
+        return result or self._tally(rows)
+
+    def _tally(self, rows: Rows) -> Tally:
+        values, usable = self._centred(rows.numbers)
+        levels = self._locate_levels(rows)
+        slots = np.empty((len(rows), len(self.bins)), np.intp)
+        width, all_bins = len(self.number_bins), int(self.starts[-1])
+        self._locate_numbers(rows.numbers, usable, slots[:, :width])
+        slots[:, width:] = levels + self.starts[width:-1]
+
+        def sum_by_slot(terms: np.ndarray, size: int) -> np.ndarray:
+            return np.bincount(slots.ravel(), None if (terms == 1).all() else terms.repeat(len(self.bins)), size)
+
+        weight = rows.weight * ~rows.held
+        target = (rows.target - self.centre[-1]) / self.scale[-1]
+        powers = () if self.classes else (1, 2)
+        target_sums = np.array([sum_by_slot(weight * target**power, all_bins) for power in powers], float)
+        slots += ((rows.period * self.strata + self.stratum(rows.target)) * all_bins)[:, None]
+        periods = self.periods or 1
+        counts = sum_by_slot(rows.weight if self.periods else weight, periods * self.strata * all_bins).astype(float)
+        ranked = self._ranked(rows.numbers, usable) if self.ranks else values
+        return Tally(
+            np.array([rows.copies @ ~rows.held]),
+            counts.reshape(periods, self.strata, all_bins).swapaxes(1, 2),
+            target_sums,
+            self._moments(values if self.classes > 2 else ranked, usable, rows.target, weight),
+            self.pairs.numeric_sums(ranked, usable, weight),
+            self.pairs.other_sums(values, usable, levels, weight),
+        )
+
+    def _moments(self, x: np.ndarray, usable: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """Sum `pearson`'s six terms or, for several classes, the weight and x by class and then x^2."""
+        squares = weight @ (x * x)
+        if self.target_ranks and not self.classes:
+            y = np.column_stack([ranks(target) for ranks in self.target_ranks]) * usable
+            return np.column_stack([weight @ usable, weight @ x, weight @ y, squares, weight @ y**2, weight @ (x * y)])
+        if self.classes > 2:
+            terms = (target[:, None] == np.arange(self.classes)) * weight[:, None]
+        else:
+            y = target if self.classes else (target - self.centre[-1]) / self.scale[-1]
+            terms = np.column_stack([weight, weight * y, weight * y * y])
+        alone = np.tile(terms.sum(axis=0), (x.shape[1], 1)) if usable.all() else usable.T.astype(float) @ terms
+        with_x = x.T @ terms
+        if self.classes > 2:
+            return np.column_stack([alone, with_x, squares])
+        return np.column_stack([alone[:, 0], with_x[:, 0], alone[:, 1], squares, alone[:, 2], with_x[:, 1]])
+
+    def _centred(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        usable = np.isfinite(numbers)
+        for codes in self._special_grid:
+            usable &= numbers != codes
+        values = numbers - self.centre[:-1]
+        values *= 1 / self.scale[:-1]
+        return (values if usable.all() else np.where(usable, values, 0.0)), usable
+
+    def _ranked(self, numbers: np.ndarray, usable: np.ndarray) -> np.ndarray:
+        ranked = np.column_stack([ranks(column) for ranks, column in zip(self.ranks or (), numbers.T, strict=True)])
+        return np.where(usable, ranked, 0.0)
+
+    def _locate_levels(self, rows: Rows) -> np.ndarray:
+        located = [bins.locate(column) for bins, column in zip(self.level_bins, rows.texts, strict=True)]
+        return np.array(located, np.intp).reshape(len(located), len(rows)).T
+
+    def _locate_numbers(self, numbers: np.ndarray, usable: np.ndarray, slots: np.ndarray) -> None:
+        """Do `NumberBins.locate` for all columns at once: counting the edges below a value beats searching."""
+        below = np.zeros(numbers.shape, np.uint8 if len(self._edge_grid) < 256 else np.uint16)
+        step = max(1, _CACHE_CELLS // max(numbers.shape[1], 1))
+        for start in range(0, len(numbers), step):
+            block, count = numbers[start : start + step], below[start : start + step]
+            for edges in self._edge_grid:
+                count += (block > edges).view(np.uint8)
+        starts = self.starts[: numbers.shape[1]]
+        np.add(below, starts + self._first_intervals, out=slots)
+        if not usable.all():
+            np.copyto(slots, starts, where=np.isnan(numbers))
+            for position, codes in enumerate(self._special_grid, 1):
+                np.copyto(slots, starts + position, where=numbers == codes)
+
+    def _search_pairs(self, pool: Rows, threshold: float) -> np.ndarray:
+        # The pool is in the order of a hash, so its first rows are a random sample of it.
+        rows = pool.take(slice(max(2_000, _SEARCH_CELLS // len(self.bins))))
+        values, usable = self._centred(rows.numbers)
+        found = []
+        for numbers in (values, *([self._ranked(rows.numbers, usable)] if self.ranks else [])):
+            with_gaps = np.where(usable, numbers.astype(np.float32), np.float32(np.nan))
+            found.append(find_pairs(with_gaps, self._locate_levels(rows), rows.weight / rows.weight.mean(), threshold))
+        pairs = np.vstack(found)
+        return pairs[np.sort(np.unique(pairs, axis=0, return_index=True)[1])]
+
+    @cached_property
+    def _edge_grid(self) -> np.ndarray:
+        return _grid([bins.edges for bins in self.number_bins])
+
+    @cached_property
+    def _special_grid(self) -> np.ndarray:
+        return _grid([np.array(bins.specials) for bins in self.number_bins])
+
+    @cached_property
+    def _first_intervals(self) -> np.ndarray:
+        return np.array([bins.first_interval for bins in self.number_bins], np.intp)
+
+
+def _grid(columns: list[np.ndarray]) -> np.ndarray:
+    """Stand ragged columns side by side, padded with NaN, which no value exceeds or equals."""
+    grid = np.full((max(map(len, columns), default=0), len(columns)), np.nan)
+    for position, column in enumerate(columns):
+        grid[: len(column), position] = column
+    return grid
+
+
+def _centre_and_scale(distribution: Distribution) -> tuple[float, float]:
+    if not len(distribution.values):
+        return 0.0, 1.0
+    median = float(distribution.quantiles(np.array([0.5]))[0])
+    return median, float(np.abs(distribution.values[[0, -1]] - median).max()) or 1.0
+
+
+def _target_cuts(target: Distribution) -> np.ndarray:
+    cuts = np.unique(target.quantiles(np.arange(1, TARGET_STRATA) / TARGET_STRATA))
+    cuts = cuts[cuts < target.values[-1]]
+    return cuts if len(cuts) else target.values[-2:-1]

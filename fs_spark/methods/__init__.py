@@ -1,0 +1,21 @@
+"""The registry of methods. The config, the vote, the tables and the report take their lists from here.
+
+Methods import their libraries when they run, so that reading a config stays quick.
+"""
+
+from fs_spark.methods import beta, boruta, boruta_shap, correlation, iv, lasso, rfe, sfs
+from fs_spark.methods.base import Method
+
+METHODS: dict[str, Method] = {
+    method.name: method
+    for method in (
+        correlation.CORRELATION,
+        iv.IV,
+        beta.BETA,
+        lasso.LASSO,
+        rfe.RFE,
+        sfs.SFS,
+        boruta.BORUTA,
+        boruta_shap.BORUTA_SHAP,
+    )
+}

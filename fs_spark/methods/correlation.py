@@ -1,0 +1,39 @@
+"""Vote for features that are correlated with the target, by the measure that fits the two types."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from fs_spark.methods.base import Method, MethodParams, Selection, beyond_chance
+from fs_spark.params import Params
+
+if TYPE_CHECKING:
+    from fs_spark.maths.statistics import FeatureStatistics
+
+
+class Thresholds(Params):
+    pearson: float = Field(0.05, ge=0, le=1, description="Least size for a number and a regression target.")
+    point_biserial: float = Field(0.05, ge=0, le=1, description="Least size for a number and a binary target.")
+    spearman: float = Field(0.05, ge=0, le=1, description="Least size in place of those two, with `spearman`.")
+    cramers_v: float = Field(0.05, ge=0, le=1, description="Least size for a category and classes.")
+    correlation_ratio: float = Field(0.05, ge=0, le=1, description="Least size for the two mixed cases left.")
+
+
+class CorrelationParams(MethodParams):
+    thresholds: Thresholds = Thresholds()
+    spearman: bool = Field(False, description="Correlate the ranks of numbers, not their values.")
+    alpha: float = Field(0.05, gt=0, le=1, description="Chance of any false vote, over all features.")
+    pair_threshold: float = Field(0.7, ge=0, le=1, description="Least association of a pair in `correlations`.")
+
+
+def select(statistics: Sequence[FeatureStatistics], params: CorrelationParams) -> Selection:
+    size = np.nan_to_num(np.abs([each.correlation for each in statistics]))
+    needed = np.array([getattr(params.thresholds, each.correlation_kind) for each in statistics])
+    return Selection((size >= needed) & (size > 0) & beyond_chance(statistics, params.alpha), size)
+
+
+CORRELATION = Method("correlation", "filter", CorrelationParams, select, "absolute correlation", tests_chance=True)

@@ -1,0 +1,185 @@
+"""The tree models that RFE and Boruta can run on, behind one face. Each library is imported when it is used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, Literal
+
+import numpy as np
+
+Estimator = Literal["lightgbm", "xgboost", "random_forest", "decision_tree", "catboost"]
+
+_ROUNDS = 40
+_LEARNING_RATE = 0.15
+_BINS = 31  # few bins blunt the edge that gain gives to columns with many values
+
+
+@dataclass(frozen=True)
+class Problem:
+    matrix: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray
+    classes: int
+    seed: int
+    threads: int
+
+    @property
+    def leaf_rows(self) -> int:
+        return int(np.clip(len(self.target) // 40, 3, 20))
+
+    @property
+    def column_share(self) -> float:
+        """Offer each split few of many columns, so that a feature is not always hidden by a stronger twin."""
+        return float(np.clip(4 / self.matrix.shape[1], 0.25, 1.0))
+
+    def choose(self, regression: str, binary: str, multiclass: str) -> str:
+        return multiclass if self.classes > 2 else binary if self.classes else regression
+
+
+@dataclass(frozen=True)
+class Trees:
+    importance: np.ndarray
+    predict: Callable[[np.ndarray], np.ndarray]  # (rows, responses)
+    contributions: Callable[[np.ndarray], np.ndarray]  # SHAP values, (rows, outputs, columns)
+
+    def mean_absolute_shap(self, matrix: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        return np.average(np.abs(self.contributions(matrix)).mean(axis=1), axis=0, weights=weight)
+
+
+def fit_trees(estimator: Estimator, problem: Problem) -> Trees:
+    if estimator in ("random_forest", "decision_tree"):
+        return _scikit_learn(problem, forest=estimator == "random_forest")
+    return {"lightgbm": _lightgbm, "xgboost": _xgboost, "catboost": _catboost}[estimator](problem)
+
+
+def estimator_problems(estimator: Estimator) -> list[str]:
+    if estimator in ("xgboost", "catboost") and find_spec(estimator) is None:
+        return [f'estimator: {estimator} is not installed; install fs-spark with its "{estimator}" extra']
+    return []
+
+
+def lightgbm_settings(problem: Problem) -> dict[str, Any]:
+    """The settings that make LightGBM fit the task, quietly, and alike on any number of threads."""
+    return {
+        "objective": problem.choose("regression", "binary", "multiclass"),
+        "num_class": problem.classes if problem.classes > 2 else 1,
+        "min_data_in_leaf": problem.leaf_rows,
+        "seed": problem.seed,
+        "num_threads": problem.threads,
+        "deterministic": True,
+        "force_col_wise": True,
+        "enable_bundle": False,
+        "verbosity": -1,
+    }
+
+
+def _lightgbm(problem: Problem) -> Trees:
+    import lightgbm
+
+    settings = lightgbm_settings(problem) | {
+        "learning_rate": _LEARNING_RATE,
+        "num_leaves": 15,
+        "max_bin": _BINS,
+        "lambda_l2": 1.0,
+        "feature_fraction_bynode": problem.column_share,
+        "feature_pre_filter": False,
+    }
+    data = lightgbm.Dataset(problem.matrix, problem.target, weight=problem.weight)
+    model = lightgbm.train(settings, data, _ROUNDS, keep_training_booster=True)
+
+    def predict(matrix: np.ndarray, **options: bool) -> np.ndarray:
+        return np.reshape(model.predict(matrix, num_threads=problem.threads, **options), (len(matrix), -1))
+
+    return Trees(model.feature_importance("gain"), predict, lambda x: _without_bias(predict(x, pred_contrib=True), x))
+
+
+def _xgboost(problem: Problem) -> Trees:
+    import xgboost
+
+    settings = {
+        "objective": problem.choose("reg:squarederror", "binary:logistic", "multi:softprob"),
+        "eta": _LEARNING_RATE,
+        "max_depth": 5,
+        "max_bin": _BINS,
+        "colsample_bynode": problem.column_share,
+        "seed": problem.seed,
+        "nthread": problem.threads,
+        **({"num_class": problem.classes} if problem.classes > 2 else {}),
+    }
+    data = xgboost.DMatrix(problem.matrix, problem.target, weight=problem.weight, nthread=problem.threads)
+    model = xgboost.train(settings, data, _ROUNDS)
+    gains = model.get_score(importance_type="total_gain")
+
+    def predict(matrix: np.ndarray, **options: Any) -> np.ndarray:
+        return model.predict(xgboost.DMatrix(matrix, nthread=problem.threads), **options).reshape(len(matrix), -1)
+
+    importance = np.array([gains.get(f"f{column}", 0.0) for column in range(problem.matrix.shape[1])])
+    return Trees(importance, predict, lambda x: _without_bias(predict(x, pred_contribs=True), x))
+
+
+def _catboost(problem: Problem) -> Trees:
+    import catboost
+
+    model = catboost.CatBoost(
+        {
+            "loss_function": problem.choose("RMSE", "Logloss", "MultiClass"),
+            "iterations": 2 * _ROUNDS,
+            "learning_rate": _LEARNING_RATE,
+            "depth": 4,
+            "border_count": _BINS,
+            "random_seed": problem.seed,
+            "thread_count": problem.threads,
+            "verbose": False,
+            "allow_writing_files": False,
+        }
+    ).fit(problem.matrix, problem.target, sample_weight=problem.weight)
+
+    def predict(matrix: np.ndarray) -> np.ndarray:
+        kind = "Probability" if problem.classes else "RawFormulaVal"
+        return _as_responses(model.predict(matrix, prediction_type=kind, thread_count=problem.threads), problem)
+
+    def contributions(matrix: np.ndarray) -> np.ndarray:
+        values = model.get_feature_importance(catboost.Pool(matrix), "ShapValues", thread_count=problem.threads)
+        return _without_bias(values, matrix)
+
+    return Trees(model.get_feature_importance(), predict, contributions)
+
+
+def _scikit_learn(problem: Problem, forest: bool) -> Trees:
+    from sklearn import ensemble, tree
+
+    settings = {"max_depth": 7, "min_samples_leaf": problem.leaf_rows, "random_state": problem.seed}
+    if forest:
+        kind = ensemble.RandomForestClassifier if problem.classes else ensemble.RandomForestRegressor
+        settings |= {"n_estimators": 60, "n_jobs": problem.threads}
+        model = kind(max_features=problem.column_share, **settings)
+    else:
+        model = (tree.DecisionTreeClassifier if problem.classes else tree.DecisionTreeRegressor)(**settings)
+    model.fit(problem.matrix, problem.target, sample_weight=problem.weight)
+
+    def predict(matrix: np.ndarray) -> np.ndarray:
+        return _as_responses(model.predict_proba(matrix) if problem.classes else model.predict(matrix), problem)
+
+    def contributions(matrix: np.ndarray) -> np.ndarray:
+        import shap
+
+        # An Explanation is (rows, columns[, classes]) in every version of shap; `shap_values` is not.
+        values = shap.TreeExplainer(model)(matrix, check_additivity=False).values
+        return values.reshape(*matrix.shape, -1).swapaxes(1, 2)
+
+    return Trees(model.feature_importances_, predict, contributions)
+
+
+def _without_bias(values: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return values.reshape(len(matrix), -1, matrix.shape[1] + 1)[:, :, :-1]
+
+
+def _as_responses(predicted: np.ndarray, problem: Problem) -> np.ndarray:
+    """Widen probabilities to the classes that the training rows lacked."""
+    if not problem.classes:
+        return predicted[:, None]
+    full = np.zeros((len(predicted), problem.classes))
+    full[:, np.unique(problem.target).astype(int)] = predicted
+    return full if problem.classes > 2 else full[:, 1:]

@@ -1,0 +1,34 @@
+"""Run independent Python tasks on the executors, through a pandas UDF."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
+
+import pandas as pd
+from pyspark import TaskContext
+from pyspark.sql import SparkSession
+
+from fs_spark.spark.arrow import PICKLED, collect_pickled
+
+T = TypeVar("T")
+
+
+def run_tasks(spark: SparkSession, tasks: Sequence[Callable[[int], T]]) -> list[T]:
+    """Give each task a partition of a range: with no shuffle, nothing can merge them, and they start in order.
+
+    The tasks travel as one closure, so a sample that they share is sent once to each executor.
+    """
+    numbers = spark.range(0, len(tasks), 1, len(tasks))
+    results = dict(collect_pickled(numbers.mapInPandas(partial(_run, list(tasks)), PICKLED)))
+    return [results[number] for number in range(len(tasks))]
+
+
+def _run(tasks: list[Callable[[int], T]], frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    context = TaskContext.get()
+    threads = context.cpus() if context else 1
+    for frame in frames:
+        for number in frame["id"].tolist():
+            yield pd.DataFrame({"payload": [pickle.dumps((number, tasks[number](threads)))]})

@@ -1,0 +1,163 @@
+"""Draw the pool: a bounded sample that the same rows give in any order, and that keeps rare classes whole.
+
+This is priority sampling (Duffield, Lund and Thorup, 2007) within each class, for the training rows and for the
+hold-out. Identical rows are counted first, and a row with more copies is that much likelier to be drawn.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import DataFrame, functions
+
+from fs_spark.config import Config
+from fs_spark.errors import InputError
+from fs_spark.maths.rows import Pool, Rows, fair_share
+from fs_spark.maths.seeds import mix
+from fs_spark.spark import sql
+from fs_spark.spark.arrow import collect_batches
+from fs_spark.spark.census import Census
+from fs_spark.spark.packing import IDENTITY, Unpacker, among, chance, mark_holdout, rows_where, with_columns
+
+_NUMBER_BYTES, _TEXT_BYTES = 8, 24
+_OVERDRAW = 1.05
+_COMMON_COPIES, _COMMON_SHARE = 10, 0.005
+
+
+@dataclass(frozen=True)
+class Drawn:
+    marked: DataFrame  # every row, as `mark_holdout` gives it
+    training: Pool
+    holdout: Pool
+
+
+def draw_pool(packed: DataFrame, census: Census, config: Config, unpack: Unpacker) -> Drawn:
+    budgets = _budgets(census, config, unpack)
+    marked = mark_holdout(packed, census, config)
+    index, batches = _draw(marked, census, budgets)
+    common = _common_keys(index) if config.group is None else []
+    if common and census.holdout_share and census.periods is None:
+        marked = mark_holdout(packed, census, config, common)
+        index, batches = _draw(marked, census, budgets)
+    index = _in_canonical_order(_spread_copies(index, common))
+    training, holdout = (_gather(index[index.held == side], batches, unpack, config) for side in (False, True))
+    if len(np.unique(training.rows.target)) < 2:
+        raise InputError("the rows outside the hold-out have only one value of the target; set holdout=0")
+    return Drawn(marked, training, holdout)
+
+
+def _budgets(census: Census, config: Config, unpack: Unpacker) -> tuple[int, int]:
+    """Return the most training rows and hold-out rows."""
+    row_bytes = unpack.numbers * _NUMBER_BYTES + unpack.categories * _TEXT_BYTES
+    rows = config.sampling.pool_megabytes * 2**20 // row_bytes
+    training = min(config.sampling.pool_rows, int(rows * (1 - config.holdout)))
+    return max(training, 100), max(min(config.sampling.pool_rows // 2, rows - training), 100)
+
+
+def _draw(marked: DataFrame, census: Census, budgets: tuple[int, int]) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
+    """Return the drawn rows' small columns with their `inflation`, and the batches that hold their features."""
+    shares = (1 - census.holdout_share, census.holdout_share)
+    expected = np.outer(shares, census.class_rows)
+    levels = np.array([[fair_share(side, budget)] for side, budget in zip(expected, budgets, strict=True)])
+    rates = np.minimum(1.0, (levels * _OVERDRAW + 5 * np.sqrt(levels)) / np.maximum(expected, 1e-9)).ravel()
+    while True:
+        index, batches = _collect(marked, rates, census)
+        # The census could not tell the hold-out apart, so its counts only guide the draw and never size the pool.
+        sizes = np.bincount(index.stratum, minlength=len(rates))
+        known = np.where(rates < 1, np.inf, sizes).reshape(2, -1)
+        quotas = np.repeat(
+            [fair_share(side, budget) for side, budget in zip(known, budgets, strict=True)], known.shape[1]
+        )
+        copies = np.bincount(index.stratum, index.copies, len(rates))
+        short = (rates < 1) & (copies <= quotas)
+        if not short.any():
+            return _thin(index, rates, quotas), batches
+        rates[short] = np.minimum(1.0, rates * 1.5 * quotas / np.maximum(copies, 1))[short]
+
+
+def _collect(marked: DataFrame, rates: np.ndarray, census: Census) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
+    classes = census.target.classes
+    stratum = f"INT(held) * {classes} + INT(target)" if classes else "INT(held)"
+    rate = f"array({', '.join(map(sql.number, rates))})[{stratum}]"
+    rated = with_columns(
+        marked, "*", stratum=stratum, rate=rate, chance=chance("key", "entity", "time", "target", "weight")
+    )
+    labels, drawn = [*IDENTITY, "held", "stratum", "rate", "chance"], "chance < rate * copies"
+
+    def count_copies(wanted: str) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
+        # Only the rows that are wanted carry their features through the shuffle.
+        slim = rated.selectExpr(
+            *labels, "copies", *(f"IF({wanted}, {name}, NULL) AS {name}" for name in ("numbers", "texts"))
+        )
+        sums = ["sum(copies) AS copies", "first(numbers, true) AS numbers", "first(texts, true) AS texts"]
+        counted = rows_where(slim.groupBy(*labels).agg(*map(functions.expr, sums)), drawn)
+        batches = collect_batches(counted.selectExpr("*", "numbers IS NULL AS bare"))
+        if not batches:
+            raise InputError("no rows were drawn: the input changed while it was read")
+        return pa.Table.from_batches(batches).select([*labels, "copies", "bare"]).to_pandas(), batches
+
+    index, batches = count_copies(drawn)
+    if index.bare.any():  # drawn only thanks to their copies, which no single row could know of
+        index, batches = count_copies(f"{drawn} OR {among('content', index.content[index.bare].unique())}")
+    return index.assign(position=np.arange(len(index))), batches
+
+
+def _thin(index: pd.DataFrame, rates: np.ndarray, quotas: np.ndarray) -> pd.DataFrame:
+    index = index.assign(priority=index.chance / index.copies).sort_values(["priority", "content"])
+    place, quota = index.groupby("stratum").cumcount(), quotas[index.stratum]
+    thresholds, first_left_out = rates.copy(), index[place == quota]
+    thresholds[first_left_out.stratum] = first_left_out.priority
+    index = index[place < quota].assign(threshold=lambda kept: thresholds[kept.stratum])
+    return index.assign(inflation=np.maximum(1.0, 1 / (index.threshold * index.copies)))
+
+
+def _common_keys(index: pd.DataFrame) -> list[int]:
+    """Find features so common that their rows are separate observations, and not one row repeated."""
+    by_key = index.assign(rows=index.copies * index.inflation).groupby("key")[["copies", "rows"]].sum()
+    return by_key.index[(by_key.copies >= _COMMON_COPIES) & (by_key.rows >= _COMMON_SHARE * by_key.rows.sum())].tolist()
+
+
+def _spread_copies(index: pd.DataFrame, common: list[int]) -> pd.DataFrame:
+    """Let each copy of a common row be a row and a unit of its own. Other copies stay one row with their weight."""
+    index = index.sort_values([name for name in IDENTITY if name != "content"] + ["held", "content"])
+    is_common = index.key.isin(common).to_numpy()
+    repeats = np.where(is_common, np.maximum(1, np.round(index.copies * index.threshold)), 1).astype(int)
+    index = index.assign(
+        inflation=np.where(is_common, index.inflation * index.copies / repeats, index.inflation),
+        copies=np.where(is_common, 1, index.copies),
+    ).iloc[np.repeat(np.arange(len(index)), repeats)]
+    own = mix(index.key.to_numpy(), index.groupby(["held", "key"]).cumcount().to_numpy())
+    return index.assign(own=own, unit=np.where(np.repeat(is_common, repeats), own, mix(index.entity.to_numpy(), 0)))
+
+
+def _in_canonical_order(index: pd.DataFrame) -> pd.DataFrame:
+    return index.iloc[np.argsort(index.own.to_numpy(), kind="stable")]
+
+
+def _gather(index: pd.DataFrame, batches: list[pa.RecordBatch], unpack: Unpacker, config: Config) -> Pool:
+    """Copy the indexed rows out of the batches, one batch at a time so that the features are held only twice."""
+    positions = index.position.to_numpy()
+    numbers, texts, order, start = np.empty((len(index), unpack.numbers), order="F"), [], [], 0
+    for batch in batches:
+        mine = np.flatnonzero((positions >= start) & (positions < start + len(batch)))
+        rows = unpack(batch.take(positions[mine] - start))
+        numbers[mine] = rows.numbers
+        texts.append(rows.texts)
+        order.append(mine)
+        start += len(batch)
+    back = np.argsort(np.concatenate(order))
+    time, inflation = index.time.to_numpy(), index.inflation.to_numpy()
+    whole = Rows(
+        numbers=numbers,
+        texts=[pa.concat_arrays(list(parts)).take(back) for parts in zip(*texts, strict=True)],
+        target=index.target.to_numpy(),
+        weight=index.weight.to_numpy() * index.copies.to_numpy() * inflation,
+        period=unpack.periods.locate(time) if unpack.periods else np.zeros(len(index), np.intp),
+        held=index.held.to_numpy(),
+        copies=index.copies.to_numpy(),
+    )
+    part = pd.factorize(index.part, sort=True)[0] if config.sampling.column else None
+    return Pool(whole, index.unit.to_numpy(), inflation, time if config.time else None, part)

@@ -1,0 +1,39 @@
+"""Tally every row in one pass, however many columns and methods there are."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Iterator
+from functools import partial
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from fs_spark.errors import InputError
+from fs_spark.maths.tally import ScanPlan, Tally, total
+from fs_spark.spark.arrow import PICKLED, collect_pickled, pickled
+from fs_spark.spark.packing import Unpacker
+
+_CELLS_PER_MERGER = 2_000_000_000
+_MOST_MERGERS = 32
+
+
+def scan(marked: DataFrame, plan: ScanPlan, unpack: Unpacker, rows: int) -> Tally:
+    """Partitions' tallies are merged on the executors, so the driver gets a few however many partitions there are."""
+    mergers = min(_MOST_MERGERS, 1 + rows * len(plan.bins) // _CELLS_PER_MERGER)
+    wanted = marked.select("numbers", "texts", "target", "weight", "copies", "time", "held")
+    tallies = wanted.mapInArrow(partial(_tally_partition, plan, unpack), PICKLED)
+    result = total(collect_pickled(tallies.repartition(mergers).mapInArrow(_merge, PICKLED)))
+    if result is None:
+        raise InputError("the input changed while it was read: its rows are gone")
+    return result
+
+
+def _tally_partition(plan: ScanPlan, unpack: Unpacker, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    if tally := total(plan.tally(unpack(batch)) for batch in batches):
+        yield pickled(tally)
+
+
+def _merge(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    if tally := total(pickle.loads(payload.as_buffer()) for batch in batches for payload in batch["payload"]):
+        yield pickled(tally)

@@ -1,0 +1,1 @@
+"""From statistics and samples to a verdict on each feature. Nothing here imports Spark."""
