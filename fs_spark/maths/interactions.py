@@ -11,16 +11,16 @@ from fs_spark.maths.sample import Sample
 _BLOCK = 512
 
 
-def interaction_p_values(sample: Sample) -> np.ndarray:
-    """Test the product of ranks for every pair; return each feature's best p-value, allowing for all its partners."""
+def best_interactions(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """Test the product of ranks for every pair; return each feature's best partner, and a p-value that allows for all."""
+    strongest, best = np.zeros(sample.width), np.arange(sample.width)
     if sample.width < 2:
-        return np.ones(sample.width)
+        return best, np.ones(sample.width)
     ranks = rank_matrix(sample)
     responses = leading_responses(sample)
     if not sample.classes:
         responses = stats.rankdata(responses, axis=0) / len(sample)
         responses -= np.average(responses, axis=0, weights=sample.weight)
-    strongest = np.zeros(sample.width)
     for response in responses.T:
         residual = (response * sample.weight).astype(np.float32)
         partners = _best_partners(ranks, residual)
@@ -32,8 +32,9 @@ def interaction_p_values(sample: Sample) -> np.ndarray:
             observed = (sample.sum_by_unit(terms) ** 2).sum(axis=0)
             expected = (products**2).sum(axis=0) * np.mean(residual**2)
             z = np.abs(terms.sum(axis=0)) / np.sqrt(np.maximum(np.maximum(observed, expected), 1e-30))
+            best[block] = np.where(z > strongest[block], partners[block], best[block])
             strongest[block] = np.maximum(strongest[block], z)
-    return np.minimum(1.0, 2 * special.ndtr(-strongest) * (sample.width - 1) * responses.shape[1])
+    return best, np.minimum(1.0, 2 * special.ndtr(-strongest) * (sample.width - 1) * responses.shape[1])
 
 
 def _best_partners(ranks: np.ndarray, residual: np.ndarray) -> np.ndarray:

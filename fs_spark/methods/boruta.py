@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Importance = Callable[[Trees, Problem], np.ndarray]
 REJECTED, TENTATIVE, CONFIRMED = -1, 0, 1
-_FEWEST_SHADOWS = 5
+_FEWEST_SHADOWS = 16  # with fewer, the luckiest noise column beats them all too often
 _SHADOWS_KEPT = 100  # as features drop out, the luckiest noise must not meet ever weaker opponents
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 Estimator = Literal["lightgbm", "xgboost", "random_forest", "decision_tree", "catboost"]
 
-_ROUNDS = 40
-_LEARNING_RATE = 0.15
+_ROUNDS = 32
+_LEARNING_RATE = 0.18
 _BINS = 31  # few bins blunt the edge that gain gives to columns with many values
 
 
@@ -83,7 +83,9 @@ def _lightgbm(problem: Problem) -> Trees:
         "num_leaves": 15,
         "max_bin": _BINS,
         "lambda_l2": 1.0,
-        "feature_fraction_bynode": problem.column_share,
+        # A column that a tree leaves out costs it nothing; one that only a split leaves out is still counted.
+        "feature_fraction": problem.column_share**0.5,
+        "feature_fraction_bynode": problem.column_share**0.5,
         "feature_pre_filter": False,
     }
     data = lightgbm.Dataset(problem.matrix, problem.target, weight=problem.weight)

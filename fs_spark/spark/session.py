@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -49,11 +50,26 @@ def get_session(
     except ModuleNotFoundError as error:
         raise SetupError(f"Spark is not installed; {_INSTALL_LOCAL}") from error
 
-    if active := SparkSession.getActiveSession():
-        return active
-    if any(name in os.environ for name in ("DATABRICKS_RUNTIME_VERSION", "SPARK_REMOTE", "PYSPARK_GATEWAY_PORT")):
-        return SparkSession.builder.getOrCreate()
+    if platform_provides_session():
+        return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
     return _start_local({**local_settings(brief), **(settings or {})}, log)
+
+
+def platform_provides_session() -> bool:
+    """Tell whether this is Databricks, Spark Connect, spark-submit, or a program that has a session already."""
+    if any(name in os.environ for name in ("DATABRICKS_RUNTIME_VERSION", "SPARK_REMOTE", "PYSPARK_GATEWAY_PORT")):
+        return True
+    sql = sys.modules.get("pyspark.sql")
+    return bool(sql and sql.SparkSession.getActiveSession())
+
+
+def count_tasks(spark: SparkSession) -> tuple[int, int, int] | None:
+    """Return the running stage, its finished tasks and all its tasks. Spark Connect does not tell."""
+    if ".connect." in type(spark).__module__:
+        return None
+    tracker = spark.sparkContext.statusTracker()
+    stage = next(filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())), None)
+    return stage and (stage.stageId, stage.numCompletedTasks, stage.numTasks)
 
 
 def delta_package() -> str:
@@ -89,6 +105,7 @@ def local_settings(brief: bool = False) -> dict[str, str]:
         "spark.sql.execution.arrow.maxBytesPerBatch": str(16 * 2**20),
         "spark.sql.execution.arrow.localRelationThreshold": "0",
         "spark.sql.legacy.javaCharsets": "true",
+        "spark.sql.constraintPropagation.enabled": "false",  # its time grows with the square of the columns
         "spark.databricks.delta.snapshotPartitions": "1",
     }
 
@@ -119,10 +136,14 @@ def _start_local(settings: dict[str, str], log: Path | None) -> SparkSession:
     builder = SparkSession.builder.config(map={**settings, "spark.jars.packages": packages})
     try:
         with _children_write_to(log) if log else nullcontext():
-            return builder.getOrCreate()
+            interrupt, spark = signal.getsignal(signal.SIGINT), builder.getOrCreate()
     except PySparkRuntimeError as error:
         where = f"; see {log}" if log else ""
         raise SetupError(f"Spark did not start. Its first start needs Maven Central, for {package}{where}") from error
+    if log and threading.current_thread() is threading.main_thread():
+        # PySpark's own handler calls the JVM from inside whatever call it interrupts, and then prints that failure.
+        signal.signal(signal.SIGINT, interrupt)
+    return spark
 
 
 @contextmanager

@@ -72,6 +72,11 @@ class Ballot:
         return self.vote_share > 0.5
 
     @property
+    def confirmed(self) -> np.ndarray:
+        """The features that won the vote of a method that tests against chance."""
+        return np.any([voter.votes & voter.method.tests_chance for voter in self.counted], axis=0)
+
+    @property
     def frequency(self) -> np.ndarray:
         return self._mean([voter.frequency for voter in self.voters])
 

@@ -1,106 +1,106 @@
-"""The evidence rule: nominate generously, let twins give way, trim by cross-validation, and refuse mere luck.
-
-All indices here are those of the modelled features.
-"""
+"""The evidence rule: let twins give way, nominate generously, trim by cross-validation, and refuse mere luck."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from fs_spark.config import Vote
-from fs_spark.maths.metrics import Score, headline_score, row_losses
+from fs_spark.config import Config
+from fs_spark.maths.chance import any_beyond_chance, credible, share_of_real
+from fs_spark.maths.sample import Sample
+from fs_spark.maths.seeds import derive_seed
+from fs_spark.maths.twins import similarities
+from fs_spark.verdict.ballot import Ballot
+from fs_spark.verdict.choice import Choice, Field
 from fs_spark.verdict.judge import CrossValidation
+from fs_spark.verdict.tasks import RunTasks
+from fs_spark.verdict.trim import trace_curve
 
-MOST_NOMINEES = 200
-_GATE_ALPHA = 0.005  # for each of three tests
-_LEAST_ODDS = 4.0
-_CURVE_POINTS = 12
+_MOST_NOMINEES = 200
+_FAMILIES = {"filter", "linear", "tree"}
 
 
 @dataclass(frozen=True)
-class Trim:
-    signal: bool  # the table as a whole is beyond chance
-    order: np.ndarray  # the nominees that stood up, most important first
-    size: int  # how many of them are selected
-    importance: dict[int, float] = field(default_factory=dict)
-    curve: list[tuple[int, Score]] = field(default_factory=list)
+class Signs:
+    """Each feature's p-value alone, and with its best partner."""
+
+    alone: np.ndarray
+    paired: np.ndarray
+    partner: np.ndarray
 
 
-def credible(p_values: np.ndarray, real_share: float) -> np.ndarray:
-    """Mark the features that are likelier real than luck, by `_LEAST_ODDS`.
+def choose_by_evidence(
+    ballot: Ballot, field: Field, signs: Signs, pool: Sample, config: Config, run_tasks: RunTasks
+) -> Choice:
+    """`pool` holds the modelled features."""
+    sample, features = (
+        pool.subsample(derive_seed(config.seed, "trim"), config.vote.rows),
+        np.flatnonzero(field.modelled),
+    )
+    place, everyone = np.cumsum(field.modelled) - 1, np.arange(len(field.kept))
+    alone, paired = signs.alone[field.candidates], signs.paired[field.candidates]
+    real_share, p_values = share_of_real(alone), np.minimum(signs.alone, signs.paired)
 
-    Where most features are real a weak one probably is too; among hundreds of noise columns it is not. The odds are
-    the table's prior odds times the Bayes factor bound of Sellke, Bayarri and Berger (2001).
-    """
-    p = np.clip(p_values, 1e-300, 1 / np.e)
-    return real_share / (1 - real_share) / (-np.e * p * np.log(p)) >= _LEAST_ODDS
+    twins = _find_twins(sample, field, field.best_first(ballot.support(), ballot.standing), config)
+    leader = np.array([twins[feature][0] if feature in twins else feature for feature in everyone.tolist()])
+    support = ballot.support(leader)
+    by_vote = field.best_first(support, ballot.standing)
 
+    nominated = field.kept | (support > 0)
+    if {voter.method.family for voter in ballot.counted} == _FAMILIES:
+        # Every method has a threshold that weak features miss. A user who picks a few methods wants theirs to hold.
+        nominated |= credible(p_values, real_share)
+    nominated &= field.modelled & (leader == everyone)
+    hidden = nominated & ~credible(signs.alone * len(alone), real_share) & (signs.paired * len(alone) < 0.05)
+    partners = {feature: int(leader[signs.partner[feature]]) for feature in np.flatnonzero(hidden).tolist()}
+    partners = {feature: other for feature, other in partners.items() if nominated[other] and other != feature}
+    first = field.kept | np.isin(everyone, [*partners, *partners.values()])
+    nominees = by_vote[nominated[by_vote] & (first[by_vote] | (np.cumsum(nominated[by_vote]) <= _MOST_NOMINEES))]
 
-def share_of_real(p_values: np.ndarray) -> float:
-    """Estimate the share of features with signal, from how few p-values are large (Storey, 2002)."""
-    count = len(p_values)
-    noise = ((p_values > 0.3).sum() + 1) / 0.7
-    return float(np.clip(max(1 - noise / count, (p_values < 0.05 / count).mean()), 0.5 / (count + 1), 0.9))
+    signal = any_beyond_chance(alone) or any_beyond_chance(paired)
+    if not len(nominees) or len(np.unique(sample.unit)) < 2:
+        return Choice(field.kept, ballot.confirmed & signal, by_vote, support, signal=signal, twins=twins)
 
+    seed = derive_seed(config.seed, "folds")
+    pairs = sorted({(int(place[min(pair)]), int(place[max(pair)])) for pair in partners.items()})
+    validation = CrossValidation(sample, sample.folds(config.vote.folds, seed), pairs, seed)
+    room = None if field.room is None else field.room - int((field.kept & ~field.modelled).sum())
+    kept = field.kept[nominees]
+    curve = trace_curve(validation, place[nominees], kept, p_values[nominees], real_share, room, run_tasks)
+    signal = signal or curve.beyond_chance()
+    size = curve.cut(max(1, kept.sum()), room, config.vote.tolerance) if signal else 0
 
-def beyond_chance_alone(p_values: np.ndarray) -> bool:
-    return bool(p_values.min(initial=1.0) * len(p_values) <= _GATE_ALPHA)
-
-
-def trim(
-    validation: CrossValidation,
-    nominees: np.ndarray,
-    kept: np.ndarray,
-    p_values: np.ndarray,
-    real_share: float,
-    signal: bool,
-    vote: Vote,
-    max_features: int | None,
-) -> Trim:
-    """`nominees` come best first; `kept` marks those that must stay; `signal` is what simpler tests have shown."""
-    sample = validation.sample
-    gain, error = validation.importances(nominees)
-    own_p = special.ndtr(-gain / np.maximum(error, 1e-300))
-    stands = kept[nominees] | credible(np.minimum(p_values[nominees], own_p), real_share)
-    order = nominees[stands][np.lexsort((-gain[stands], ~kept[nominees][stands]))]
-
-    sizes = _sizes(int(kept.sum()), len(order), max_features)
-    predicted = validation.predictions([order[:size] for size in sizes])
-    losses = np.array([row_losses(sample, each) for each in predicted])
-    gains = np.array([sample.mean_and_error(losses[0] - each) for each in losses])
-    # The luckiest of all lists of a size would gain this many standard errors.
-    luck = np.sqrt(2 * (_log_choose(sample.searched, sizes) - np.log(_GATE_ALPHA)))
-    signal = signal or bool((gains[1:, 0] > luck[1:] * gains[1:, 1]).any())
-
-    explained = max(gains[:, 0].max(), 1e-300)
-    allowed = np.flatnonzero((sizes >= max(kept.sum(), 1)) & (sizes <= (max_features or len(order))))
-    size = int(kept.sum())
-    if signal and len(allowed):
-        best = allowed[gains[allowed, 0].argmax()]
-        size = next(
-            sizes[step]
-            for step in allowed
-            if sum(sample.mean_and_error(losses[step] - losses[best])) <= vote.tolerance * explained
-        )
-    importance = dict(zip(nominees.tolist(), (gain / explained).tolist(), strict=True)) if signal else {}
-    curve = [(int(size), headline_score(sample, each)) for size, each in zip(sizes[1:], predicted[1:], strict=True)]
-    return Trim(signal, order, int(size), importance, curve)
-
-
-def spaced_sizes(largest: int, points: int) -> np.ndarray:
-    """Return about `points` sizes up to `largest`, closer together among the small ones."""
-    if largest <= points:
-        return np.arange(1, largest + 1)
-    return np.unique(np.round(np.geomspace(3, largest + 2, points) - 2).astype(int))
+    standing, explained = features[curve.order], curve.explained
+    selected = field.kept | np.isin(everyone, standing[:size])
+    # Boruta confirms the luckiest noise now and then, and more often among those that a first cut picked for luck.
+    plausible = (p_values < 0.05 / len(alone)) | (field.modelled == field.candidates).all()
+    relevant = ((ballot.confirmed & plausible) | (selected & ~field.kept) | hidden) & signal
+    position = np.full(len(everyone), len(everyone))
+    position[standing] = np.arange(len(standing))
+    return Choice(
+        selected,
+        relevant | relevant[leader],
+        np.lexsort((np.argsort(by_vote), position, ~selected)),
+        support,
+        frozenset(standing[size:].tolist()),
+        signal,
+        twins,
+        partners,
+        {int(features[feature]): gain / explained for feature, gain in curve.gains.items()} if signal else {},
+        curve.scores,
+    )
 
 
-def _sizes(kept: int, largest: int, max_features: int | None) -> np.ndarray:
-    sizes = np.r_[0, kept, kept + spaced_sizes(largest - kept, _CURVE_POINTS), min(max_features or 0, largest)]
-    return np.unique(sizes)
-
-
-def _log_choose(total: int, sizes: np.ndarray) -> np.ndarray:
-    return special.gammaln(total + 1) - special.gammaln(sizes + 1) - special.gammaln(total - sizes + 1)
+def _find_twins(sample: Sample, field: Field, order: np.ndarray, config: Config) -> dict[int, tuple[int, float]]:
+    """Let each feature give way to the likest of the better ones that have not given way themselves."""
+    features, similarity = np.flatnonzero(field.modelled).tolist(), similarities(sample)
+    leaders: list[int] = []
+    twins = {}
+    for position in np.searchsorted(features, order[field.modelled[order]]):
+        alike = similarity[position, leaders]
+        if alike.max(initial=0) >= config.vote.duplicate_threshold and not field.kept[features[position]]:
+            twins[features[position]] = features[leaders[alike.argmax()]], float(alike.max())
+        else:
+            leaders.append(position)
+    return twins

@@ -67,6 +67,8 @@ class Reasons:
         if importance is None:
             return ""
         joint = ", and" if any(votes[feature] for votes in self.votes.values()) else ", but"
+        if feature in self.choice.partners:
+            return f"{joint} it predicts together with {self.decision.names[self.choice.partners[feature]]}"
         if importance < 0.005:
             return f"{joint} cross-validation could not show the list to be as good without it"
         return f"{joint} shuffling it costs {min(importance, 1):.0%}{' or more' * (importance > 1)} of the model's gain"

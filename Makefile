@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint test-spark-3.5
+
+demo: .venv/local
+	$(BIN)/fs-spark demo
+
+test: .venv/dev
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The unit tests and one whole job, on the libraries of Databricks Runtime 15.4.
+test-spark-3.5: .venv-spark-3.5/dev
+	.venv-spark-3.5/bin/python -m pytest --numprocesses 2 --dist loadfile tests/unit tests/spark/test_whole_job.py
+
+.venv/local: setup.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[local]"
+	touch $@
+
+.venv/dev: .venv/local
+	$(BIN)/python -m pip install --quiet --editable ".[local,dev]"
+	touch $@
+
+.venv-spark-3.5/dev: setup.py tests/databricks-15.4.txt
+	$(PYTHON) -m venv .venv-spark-3.5
+	.venv-spark-3.5/bin/python -m pip install --quiet --requirement tests/databricks-15.4.txt --editable ".[xgboost]"
+	touch $@

@@ -1,0 +1,198 @@
+"""How fast is it? Every figure is a ratio of two times from this one run.
+
+python -m benchmarks.speed --data FOLDER
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import psutil
+from threadpoolctl import threadpool_limits
+
+import fs_spark
+from benchmarks import rivals, tables
+from benchmarks.environments import python_for, run_peer
+from fs_spark.maths.sample import Coding, Sample
+from fs_spark.methods import METHODS
+from fs_spark.spark.session import get_session
+
+SCAN_STAGES, MODEL_STAGES = ("count", "sample", "scan"), ("fit", "vote", "validate")
+
+
+def timed(work):
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def filters(_):
+    from pyspark.ml.feature import QuantileDiscretizer, VectorAssembler
+    from pyspark.ml.stat import Correlation
+    from pyspark.sql import functions
+
+    spark = get_session(log=tables.WORK / "spark.log")
+    frame = spark.read.parquet(str(tables.big_parquet(1_000_000, 200)[0]))
+    names = frame.columns[:-1]
+
+    def mllib():
+        Correlation.corr(VectorAssembler(inputCols=frame.columns, outputCol="all").transform(frame), "all").collect()
+        binned = [f"{name}_bin" for name in names]
+        bins = QuantileDiscretizer(numBuckets=20, inputCols=names, outputCols=binned).fit(frame).transform(frame)
+        bins.select("y", functions.posexplode(functions.array(*binned))).groupBy("pos", "col", "y").count().collect()
+
+    def ours():
+        settings = {"methods": ["correlation", "iv"], "iv": {"bins": 20}, "holdout": 0, "vote": {"rule": "majority"}}
+        return fs_spark.select_features(frame, target="y", **settings)
+
+    def after_warming(work):
+        work()
+        return sorted((timed(work) for _ in range(3)), key=lambda each: each[0])[1]
+
+    bare, _ = after_warming(lambda: frame.write.format("noop").mode("overwrite").save())
+    seconds, result = after_warming(ours)
+    print(
+        f"Filters: {seconds:.1f} s, {seconds / bare:.1f} bare scans of {bare:.1f} s; {result.run['stage_times']}",
+        flush=True,
+    )
+    theirs, _ = timed(mllib)
+    print(f"Filters: MLlib {theirs:.0f} s, {theirs / seconds:.1f}x", flush=True)
+    spark.stop()
+
+
+def one_fit(method, frame, **settings):
+    """Run a method as one of its Spark tasks would, on one thread; binning the values is part of the time."""
+    features = frame.drop(columns="y")
+    codes = (features.rank(method="min", pct=True) * 253 + 1).to_numpy().astype(np.uint8)
+    codings = (Coding(256, np.r_[np.nan, np.arange(255.0)]),) * features.shape[1]
+    target, rows = rivals.as_numbers(frame).y.to_numpy(float), len(frame)
+    sample = Sample(codes, codings, target, 2, np.ones(rows), np.arange(rows, dtype=np.uint64), features.shape[1])
+    selection = METHODS[method].select(sample, METHODS[method].params(**settings), seed=0, threads=1)
+    return set(features.columns[selection.picked])
+
+
+def boruta(options):
+    frame = tables.PUBLIC["madelon"].load(options.data)[:2_000]
+    with threadpool_limits(1):
+        runs = {
+            "fs-spark": timed(lambda: one_fit("boruta", frame)),
+            "BorutaPy": timed(lambda: rivals.fit_borutapy(frame)),
+        }
+    for name, (seconds, picked) in runs.items():
+        found = len(set(picked) & tables.MADELON_RELEVANT)
+        print(f"Boruta: {name} {seconds:.1f} s, {found} of 20, {len(picked) - found} false")
+    print(f"Boruta: {runs['BorutaPy'][0] / runs['fs-spark'][0]:.1f}x", flush=True)
+
+
+@cache
+def recipe_seconds(folder):
+    taiwan = tables.PUBLIC["taiwan"]
+    python_for("borutashap")
+    return run_peer("borutashap", "recipe.py", folder / taiwan.file, taiwan.target)
+
+
+def boruta_shap(options):
+    frame = tables.PUBLIC["taiwan"].load(options.data)
+    with threadpool_limits(1):
+        seconds, picked = timed(lambda: one_fit("boruta_shap", frame, trials=10))
+    theirs = recipe_seconds(options.data)["boruta_shap"]
+    print(
+        f"Boruta-SHAP: {seconds:.1f} s, {len(picked)} confirmed; BorutaShap {theirs:.0f} s; {theirs / seconds:.0f}x",
+        flush=True,
+    )
+
+
+def run_command(source, target, *more):
+    """Run the real command. Return its seconds, its `runs` row, its list, and peak megabytes by kind of process."""
+    from deltalake import DeltaTable
+
+    with tempfile.TemporaryDirectory() as output, tempfile.TemporaryFile("w+") as log:
+        command = [
+            sys.executable,
+            "-m",
+            "fs_spark",
+            "run",
+            "--input",
+            source,
+            "--target",
+            target,
+            "--output",
+            output,
+            *more,
+        ]
+        start, peaks = time.perf_counter(), {"driver": 0, "worker": 0}
+        process = psutil.Popen(command, stdout=log, stderr=log)
+        while process.poll() is None:
+            for kind, megabytes in peak_memory(process):
+                peaks[kind] = max(peaks[kind], megabytes)
+            time.sleep(0.25)
+        seconds = time.perf_counter() - start
+        if process.returncode:
+            log.seek(0)
+            raise RuntimeError(log.read())
+        run, selection = (DeltaTable(f"{output}/{name}").to_pandas() for name in ("runs", "selection"))
+        report_megabytes = Path(output, "report.html").stat().st_size / 1e6
+    return (
+        seconds,
+        {**run.iloc[0], "report_megabytes": report_megabytes},
+        set(selection.feature[selection.selected]),
+        peaks,
+    )
+
+
+def peak_memory(driver):
+    """Yield the kernel's high-water mark of each Python process, which no spike between two looks can escape."""
+    try:
+        workers = [child for child in driver.children(recursive=True) if "pyspark.daemon" in child.cmdline()]
+        for kind, process in (("driver", driver), *(("worker", each) for each in workers)):
+            status = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+            yield from ((kind, int(line.split()[1]) // 1024) for line in status if line.startswith("VmHWM"))
+    except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
+        return  # it ended while we looked
+
+
+def whole(options):
+    taiwan = tables.PUBLIC["taiwan"]
+    seconds, run, _, _ = run_command(options.data / taiwan.file, taiwan.target, "--exclude", "ID")
+    theirs = recipe_seconds(options.data)
+    print(f"Whole command: {seconds:.0f} s {run['stage_times']}")
+    print(f"Recipe: {sum(theirs.values()):.0f} s { ({name: round(value, 1) for name, value in theirs.items()}) }")
+    print(f"Whole command: {sum(theirs.values()) / seconds:.1f}x", flush=True)
+
+
+def grow(*shapes):
+    for rows, columns in shapes:
+        folder, drivers = tables.big_parquet(rows, columns)
+        seconds, run, selected, peaks = run_command(folder, "y")
+        stages = json.loads(run["stage_times"])
+        scans, models = (sum(stages[stage] for stage in kind) for kind in (SCAN_STAGES, MODEL_STAGES))
+        print(
+            f"{rows:,} x {columns:,}: {seconds:.0f} s (scans {scans:.0f}, models {models:.0f}); "
+            f"{len(selected & drivers)} of 10 drivers, {len(selected - drivers)} false; peak MB {peaks}; "
+            f"report {run['report_megabytes']:.1f} MB; {stages}",
+            flush=True,
+        )
+
+
+PARTS = {
+    "boruta": boruta,
+    "whole": whole,
+    "boruta_shap": boruta_shap,
+    "rows": lambda _: grow((1_000_000, 100), (10_000_000, 100)),
+    "columns": lambda _: grow((50_000, 500), (50_000, 5_000)),
+    "filters": filters,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of public tables")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    arguments = parser.parse_args()
+    tables.WORK.mkdir(exist_ok=True)
+    for part in arguments.only:
+        PARTS[part](arguments)

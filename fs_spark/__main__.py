@@ -1,0 +1,3 @@
+from fs_spark.cli import main
+
+main()

@@ -1,0 +1,154 @@
+"""What each command does. Settings and paths are checked before a JVM is started."""
+
+from __future__ import annotations
+
+import csv
+import json
+import os
+import sys
+import tempfile
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fs_spark.config import Config, load_config, parse_setting
+from fs_spark.errors import ConfigError, InputError, OutputError, did_you_mean, list_problems
+from fs_spark.locations import local_path, name_parts, schema_parts
+from fs_spark.redaction import url_holds_secret
+from fs_spark.report.files import check_report, default_report
+from fs_spark.spark.session import count_tasks, get_session, platform_provides_session
+from fs_spark.terminal.progress import TerminalProgress
+from fs_spark.terminal.text import open_console, plain, table
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from fs_spark.result import Result
+
+_BRIEF_BYTES = 20_000_000
+
+
+def run(options: Namespace) -> None:
+    # Databricks passes a parameter that was left empty as an empty value.
+    settings = dict(parse_setting(assignment) for assignment in options.set if assignment)
+    named = ("input", "target", "output", "exclude", "report", "run_id")
+    settings |= {key: getattr(options, key) for key in named if getattr(options, key)}
+    _run(load_config(settings, options.config), options.verbose)
+
+
+def demo(options: Namespace) -> None:
+    from fs_spark import demo
+
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "portfolio.parquet")
+        settings = {"input": file, "target": demo.TARGET, "output": options.output or "out/demo"}
+        config = load_config(dict(map(parse_setting, options.set)) | settings)
+        demo.portfolio().to_parquet(file)
+        selected = set(_run(config, options.verbose).selected)
+    console = open_console()
+    truth = [*(("driver", *each) for each in demo.DRIVERS.items()), *(("trap", *each) for each in demo.TRAPS.items())]
+    rows = [[name, role, why, "yes" if name in selected else "no"] for role, name, why in truth]
+    noise = sorted(selected - {*demo.DRIVERS, *demo.TRAPS})
+    console.print(
+        "", plain("How the portfolio was made", "bold"), table(("Column", "Role", "Truth", "Selected"), rows), sep="\n"
+    )
+    console.print(plain(f"Every other column is noise. Noise selected: {', '.join(noise) or 'none'}."))
+
+
+def sql(options: Namespace) -> None:
+    spark = _session_to_read(options)
+    from fs_spark.spark.sql import explained
+    from fs_spark.spark.store import Store
+
+    with explained(OutputError, "the query failed"):
+        frame = Store(spark, options.output).query(options.query)
+        headers, rows = frame.columns, frame.collect()
+    if options.format == "json":
+        print(json.dumps([row.asDict(recursive=True) for row in rows], default=str, indent=1))
+    elif options.format == "csv":
+        shown = (lambda cell: plain(cell).plain) if sys.stdout.isatty() else (lambda cell: cell)
+        csv.writer(sys.stdout, lineterminator="\n").writerows([headers, *(map(shown, row) for row in rows)])
+    else:
+        open_console().print(table(headers, ([f"{x:.6g}" if isinstance(x, float) else x for x in row] for row in rows)))
+
+
+def report(options: Namespace) -> None:
+    place = options.report or default_report(options.output)
+    if place is None:
+        raise ConfigError(f"--report: is required, since {options.output} is not a folder on this machine")
+    check_report(place)
+    _load(options, options.run_id)[0].report(place)
+    open_console().print(plain(f"Report: {place}"), soft_wrap=True)
+
+
+def explain(options: Namespace) -> None:
+    from fs_spark.terminal.results import print_explanation
+
+    print_explanation(open_console(), _load(options, options.run_id)[0], options.feature)
+
+
+def compare(options: Namespace) -> None:
+    from fs_spark.terminal.results import print_comparison
+
+    print_comparison(open_console(), *_load(options, *options.runs))
+
+
+def _run(config: Config, verbose: bool) -> Result:
+    if absent := [f"{key}: is required; give --{key}" for key in ("input", "output") if not getattr(config, key)]:
+        raise ConfigError(list_problems(absent))
+    source, output = str(config.input), str(config.output)
+    brief, progress, log = _is_brief(source), TerminalProgress(open_console(stderr=True)), _log_file(verbose)
+    with progress.stage("start", "Starting Spark"):
+        spark = get_session(
+            {**_catalog(schema_parts(output) or name_parts(source)), **config.spark}, log=log, brief=brief
+        )
+        from fs_spark import api
+        from fs_spark.terminal.results import print_result
+    progress.count_tasks = partial(count_tasks, spark)
+    result = api.run(spark, config, progress)
+    places = {"Tables": output, "Report": config.report or default_report(output), "Spark log": log}
+    print_result(open_console(), result, places)
+    return result
+
+
+def _is_brief(source: str) -> bool:
+    """Tell whether the input is a small local file, and refuse one that is plainly not there."""
+    path = local_path(source)
+    if path is None or name_parts(source) or any(mark in source for mark in "*?[{"):
+        return False
+    if not path.exists():
+        if platform_provides_session() and Path(source).is_absolute():
+            return False  # it may be on the cluster's own file system
+        nearby = did_you_mean(path.name, os.listdir(path.parent)) if path.parent.is_dir() else ""
+        raise InputError(f"input: there is no file at {source}{nearby}")
+    files = [path] if path.is_file() else path.rglob("*")
+    return sum(file.stat().st_size for file in files) < _BRIEF_BYTES
+
+
+def _load(options: Namespace, *run_ids: str | None) -> list[Result]:
+    from fs_spark.api import load
+
+    spark = _session_to_read(options)
+    return [load(options.output, run_id, spark=spark) for run_id in run_ids]
+
+
+def _session_to_read(options: Namespace) -> SparkSession:
+    if url_holds_secret(options.output):
+        raise ConfigError("--output: a URL may hold no password or query string; give credentials in Spark's settings")
+    schema, folder = schema_parts(options.output), local_path(options.output)
+    if folder and not schema and not platform_provides_session() and not (folder / "runs").is_dir():
+        raise OutputError(f"there is no finished run in {options.output}")
+    return get_session(_catalog(schema), log=_log_file(options.verbose), brief=True)
+
+
+def _catalog(name: list[str] | None) -> dict[str, str]:
+    """Spark's default catalog would forget its names when this process ends."""
+    return {"spark.sql.catalogImplementation": "hive"} if name else {}
+
+
+def _log_file(verbose: bool) -> Path | None:
+    if verbose or platform_provides_session():
+        return None
+    with tempfile.NamedTemporaryFile(prefix="fs-spark-", suffix=".log", delete=False) as file:
+        return Path(file.name)

@@ -1,0 +1,141 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from fs_spark.config import load_config, parse_setting
+from fs_spark.errors import ConfigError, InputError
+from fs_spark.redaction import redact
+from fs_spark.target import infer_target
+from tests.conftest import ROOT
+
+
+def configured(*assignments, file=None):
+    return load_config({"target": "y", **dict(map(parse_setting, assignments))}, file)
+
+
+def test_options_beat_the_file_and_the_file_beats_defaults(tmp_path):
+    (tmp_path / "c.yml").write_text("target: other\niv: {bins: 5, threshold: 0.3}\n")
+    config = configured("iv.bins=20", file=tmp_path / "c.yml")
+    assert (config.target, config.iv.bins, config.iv.threshold, config.iv.monotonic) == ("y", 20, 0.3, False)
+
+
+def test_names_and_labels_stay_as_they_are_spelled():
+    config = configured("exclude=[no, 010, 2024-01-31]", "positive_label=Yes", "special_values.emp.var.rate=[-9, 999]")
+    assert (config.exclude, config.positive_label) == (("no", "010", "2024-01-31"), "Yes")
+    assert config.specials("emp.var.rate") == (-9, 999)
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("iv.bin=3", "iv.bin: unknown key; did you mean 'iv.bins'?"),
+        ("replicates=3", "replicates: unknown key; did you mean 'sampling.replicates'?"),
+        ("hold_out=0", "hold_out: unknown key; did you mean 'holdout'?"),
+        ("iv.bins=1", "iv.bins: must be greater than or equal to 2, got '1'"),
+        ("methods=[iv, borta]", "methods: no method 'borta'; did you mean 'boruta'?"),
+        ("vote.weights={laso: 2}", "vote.weights: no method 'laso'; did you mean 'lasso'?"),
+        ("lasso.penalty=high", "lasso.penalty: must be 'auto' or 'cv', got 'high'"),
+        ("weight=y", "weight: 'y' is the target"),
+        ("iv", "--set takes KEY=VALUE, such as iv.bins=20"),
+    ],
+)
+def test_a_fault_names_its_key_and_its_fix(assignment, message):
+    with pytest.raises(ConfigError) as refusal:
+        configured(assignment)
+    assert str(refusal.value) == message
+
+
+def test_faults_come_together():
+    with pytest.raises(ConfigError, match=r"2 problems:\n  holdout: .*\n  seed: "):
+        configured("seed=-1", "holdout=2")
+
+
+@pytest.mark.parametrize("file", sorted((ROOT / "conf").glob("*.yml")), ids=lambda file: file.name)
+def test_the_example_files_load_and_so_do_their_stored_settings(file):
+    config = configured(file=file)
+    assert load_config(config.public()).public() == config.public()
+
+
+def test_secrets_are_neither_stored_nor_echoed():
+    config = configured("spark.hadoop.fs.s3a.secret.key=hunter2", "input=/data/token=hunter2/x.csv", "spark.master=local")
+    assert config.spark["spark.hadoop.fs.s3a.secret.key"] == "hunter2"
+    assert "hunter2" not in json.dumps(config.public())
+    assert config.public()["spark"]["spark.master"] == "local"
+    for url in ("s3a://key:hun/ter2@bucket/x", "https://host/x.csv?sv=1&sig=hunter2"):
+        assert "ter2" not in redact(f"cannot read {url}")
+        with pytest.raises(ConfigError, match="no password or query string") as refusal:
+            configured(f"input={url}")
+        assert "ter2" not in str(refusal.value)
+    assert configured("input=abfss://container@account/x").input == "abfss://container@account/x"
+
+
+@pytest.mark.parametrize(
+    ("counts", "wanted", "task", "event"),
+    [
+        ({"good": 7, "bad": 3}, None, "binary", "bad"),
+        ({"Yes": 7, "No": 3}, "yes", "binary", "Yes"),
+        ({"true": 7, "false": 3}, None, "binary", "true"),
+        ({-1.0: 3, 1.0: 7}, None, "binary", "1"),
+        ({1.0: 7, 2.0: 3}, "2", "binary", "2"),
+        ({0.0: 7, 1.0: 3}, False, "binary", "0"),
+        ({"No": 7, "Yes": 2, "YES": 1, "NA": 1}, None, "binary", "Yes"),
+        ({"a": 5, "b": 1, "c": 3}, None, "multiclass", "b"),
+        ({0.5: 1, 1.5: 1, 2.5: 1}, None, "regression", None),
+    ],
+)
+def test_the_task_and_the_event_are_inferred(counts, wanted, task, event):
+    target, _ = infer_target("y", counts, None, wanted)
+    assert (target.task, target.event) == (task, event)
+
+
+@pytest.mark.parametrize(
+    ("counts", "task", "message"),
+    [
+        ({}, None, "no rows"),
+        ({1.0: 5}, None, "only one value"),
+        ({"a": 1, "b": 1, "c": 1}, "binary", "needs two values"),
+        ({"a": 1, "b": 1}, "regression", "holds text"),
+        (dict.fromkeys(map(str, range(101)), 1), None, "limit of 100 classes"),
+    ],
+)
+def test_a_target_that_cannot_be_predicted_is_refused(counts, task, message):
+    with pytest.raises(InputError, match=message):
+        infer_target("y", counts, task, None)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        ("--help", 0, "explain"),
+        ("run --inptu x", 2, "did you mean '--input'?"),
+        ("run --input x.csv --target y --output o --set iv.bin=2", 2, "did you mean 'iv.bins'?"),
+        ("run --input loan.csv --target y --output o", 2, "no file at loan.csv; did you mean 'loans.csv'?"),
+        ("run --input loans.csv --target y", 2, "give --output"),
+        ("sql --output o SELECT", 2, "no finished run"),
+        ("run --input loans.csv --target y --output o", 2, "Java was not found; install Java"),
+    ],
+)
+def test_help_and_refusals_need_no_java_and_write_nothing(tmp_path, monkeypatch, arguments, code, message):
+    (tmp_path / "loans.csv").touch()
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    command = [sys.executable, "-m", "fs_spark", *arguments.split()]
+    finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert finished.returncode == code
+    assert message in finished.stdout + finished.stderr
+    assert len(finished.stderr.splitlines()) <= 2
+    assert [entry.name for entry in tmp_path.iterdir()] == ["loans.csv"]
+
+
+def test_an_old_java_gets_one_line(tmp_path, monkeypatch):
+    from fs_spark.errors import SetupError
+    from fs_spark.spark.session import check_java
+
+    java = tmp_path / "bin" / "java"
+    java.parent.mkdir()
+    java.write_text("#!/bin/sh\necho 'java version \"1.7.0_80\"' >&2\n")
+    java.chmod(0o755)
+    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
+    with pytest.raises(SetupError, match=r"^Java 7 is too old; install Java .*$"):
+        check_java()

@@ -1,0 +1,105 @@
+"""Samples, folds, encodings and the scores of predictions."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+from fs_spark.config import Sampling
+from fs_spark.maths.correlation import variance_inflation
+from fs_spark.maths.design import encode_out_of_fold, leading_responses
+from fs_spark.maths.interactions import best_interactions
+from fs_spark.maths.metrics import headline_score
+from fs_spark.maths.twins import similarities
+from fs_spark.verdict.fits import draw_replicate
+from tests.samples import TASKS, coin, planted, sample_of
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_a_group_lies_in_one_fold(timed):
+    random = np.random.default_rng(0)
+    sample = sample_of(planted(), unit=random.integers(0, 200, 1200))[0]
+    folds = replace(sample, time=random.random(1200) if timed else None).folds(4, 0)
+    assert (np.sum(folds, axis=0) == 1).all()
+    assert sum(len(np.unique(sample.unit[test])) for test in folds) == len(np.unique(sample.unit))
+
+
+def test_with_a_time_column_folds_are_spans_of_time():
+    time = np.random.default_rng(0).permutation(1200).astype(float)
+    folds = replace(sample_of(planted())[0], time=time).folds(3, 0)
+    assert [(time[test].min(), time[test].max()) for test in folds] == [(0, 399), (400, 799), (800, 1199)]
+
+
+def test_a_subsample_keeps_rare_events_and_its_weights_restore_their_share():
+    frame = pd.DataFrame({"x": np.arange(50_000.0), "y": np.arange(50_000) % 1000 == 0})
+    drawn = sample_of(frame)[0].subsample(0, 1000)
+    assert (len(drawn), drawn.target.sum()) == (1000, 50)
+    assert np.average(drawn.target, weights=drawn.population_weight) == pytest.approx(0.001)
+
+
+@pytest.mark.parametrize("by_column", [False, True])
+def test_partitions_are_disjoint_and_cover_the_pool(by_column):
+    sample = replace(sample_of(planted())[0], part=np.arange(1200) % 3 if by_column else None)
+    parts = [draw_replicate(sample, Sampling(scheme="partition"), 0, number).unit for number in range(3)]
+    assert sorted(np.concatenate(parts)) == list(range(1200))
+    assert (parts[1] % 3 == 1).all() == by_column
+
+
+def test_no_row_is_encoded_with_its_own_label():
+    sample, names = sample_of(planted())
+    grade, responses = names.index("grade"), leading_responses(sample)
+    before = encode_out_of_fold(sample, grade, responses, 0)
+    responses[7] += 100
+    after = encode_out_of_fold(sample, grade, responses, 0)
+    assert after[7] == pytest.approx(before[7])
+    assert (after != before).any()
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_scores_equal_scikit_learns(task):
+    random = np.random.default_rng(0)
+    frame, weight = planted(task), random.integers(1, 5, 1200)
+    sample = sample_of(frame, TASKS[task], weight)[0]
+    predicted = (sample.responses + random.normal(size=sample.responses.shape)).round(1)
+    oracle = metrics.r2_score if task == "regression" else metrics.roc_auc_score
+    expected = np.mean([oracle(*pair, sample_weight=weight) for pair in zip(sample.responses.T, predicted.T, strict=True)])
+    assert headline_score(sample, predicted).value == pytest.approx(expected)
+
+
+def test_the_interval_of_auc_covers_the_truth_about_19_times_in_20():
+    random, sample = np.random.default_rng(0), sample_of(planted(rows=400))[0]
+    scores = [headline_score(sample, sample.responses + random.normal(size=(400, 1))) for _ in range(500)]
+    assert np.mean([score.low < 0.76025 < score.high for score in scores]) == pytest.approx(0.95, abs=0.025)
+
+
+def test_vif_is_one_over_the_unexplained_share():
+    values = np.random.default_rng(0).normal(size=(500, 3)) @ [[1, 0.8, 0], [0, 1, 0.5], [0, 0, 1]]
+    others = np.column_stack([values[:, 1:], np.ones(500)])
+    unexplained = np.linalg.lstsq(others, values[:, 0], rcond=None)[1][0] / 500 / values[:, 0].var()
+    assert variance_inflation(values, np.ones(500))[0] == pytest.approx(1 / unexplained)
+
+
+def test_an_xor_pair_is_found_among_600_columns():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(2000, 600))).rename(columns=str)
+    partner, p_values = best_interactions(sample_of(frame.assign(y=coin(random, np.sign(frame["3"] * frame["590"]))))[0])
+    assert np.flatnonzero(p_values < 0.01 / 600).tolist() == [3, 590]
+    assert partner[[3, 590]].tolist() == [590, 3]
+
+
+def test_twins_must_determine_each_other():
+    frame = planted()[["amount", "n1", "n2", "grade", "y"]]
+    frame = frame.assign(
+        curved=-np.exp(frame.amount),
+        renamed=frame.grade.map({"a": "z", "b": "w", "c": "y", "d": "x"}),
+        numbered=frame.grade.map({"a": 3, "b": 1, "c": 2, "d": 9}),
+        coarser=frame.grade.isin(["a", "b"]).map(str),
+        flag=(frame.grade == "a").astype(int),
+    )
+    frame.loc[0, ["n1", "n2"]] = 1e9  # Pearson's r is now 1
+    sample, names = sample_of(frame)
+    matrix = pd.DataFrame(similarities(sample), names, names)
+    assert min(matrix.amount.curved, matrix.grade.renamed, matrix.grade.numbered) > 0.999
+    assert max(matrix.grade.coarser, matrix.grade.flag, matrix.n1.n2) < 0.8
