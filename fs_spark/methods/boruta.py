@@ -21,20 +21,22 @@ if TYPE_CHECKING:
 Importance = Callable[[Trees, Problem], np.ndarray]
 REJECTED, TENTATIVE, CONFIRMED = -1, 0, 1
 _FEWEST_SHADOWS = 16  # with fewer, the luckiest noise column beats them all too often
-_SHADOWS_KEPT = 100  # as features drop out, the luckiest noise must not meet ever weaker opponents
+_SHADOWS_KEPT = 64  # as features drop out, the luckiest noise must not meet ever weaker opponents
 
 
 class BorutaParams(MethodParams):
     estimator: Estimator = Field("lightgbm", description="The model that measures importance.")
     trials: int = Field(30, ge=1, description="Most fits; it stops once every feature is decided.")
     percentile: float = Field(100, gt=0, le=100, description="The percentile of the shadows that a hit must beat.")
-    alpha: float = Field(0.05, gt=0, lt=1, description="Level of the binomial test, over all features.")
+    alpha: float = Field(0.05, gt=0, lt=1, description="Level of the binomial test, over the features in the running.")
     tentative: bool = Field(False, description="Also pick the features that are still undecided.")
     engine: Literal["native", "borutapy"] = Field("native", description="Our own loop, or the `boruta` package's.")
 
     def problems(self, classes: int, width: int) -> list[str]:
         needed = math.ceil(math.log2(width / self.alpha))
-        too_few = f"trials: {self.trials} trials cannot confirm any of {width} features; at least {needed} are needed"
+        too_few = (
+            f"trials: {self.trials} trials are too few to decide among {width} features; at least {needed} are needed"
+        )
         return estimator_problems(self.estimator) + [too_few] * (self.trials < needed)
 
 
@@ -96,12 +98,14 @@ def _run_trials(
         history.append(np.full(width, np.nan))
         history[-1][active] = values[: len(active)]
         hits[active] += values[: len(active)] > bars[-1]
-        undecided = status == TENTATIVE
-        status[undecided & (special.bdtrc(hits - 1, trial, 0.5) <= params.alpha / width)] = CONFIRMED
-        # Rejection needs no allowance for the width: more features make no true one likelier to lose.
-        status[undecided & (special.bdtr(hits, trial, 0.5) <= params.alpha)] = REJECTED
+        # Rejection needs no allowance for the number of features: more of them make no true one likelier to lose.
+        status[(status == TENTATIVE) & (special.bdtr(hits, trial, 0.5) <= params.alpha)] = REJECTED
+        level = params.alpha / max((status != REJECTED).sum(), 1)
+        status[(status == TENTATIVE) & (special.bdtrc(hits - 1, trial, 0.5) <= level)] = CONFIRMED
         at_best = special.bdtrc(hits + params.trials - trial - 1, params.trials, 0.5)
-        if not ((status == TENTATIVE) & (params.tentative | (at_best <= params.alpha / width))).any():
+        if not (
+            (status == TENTATIVE) & (params.tentative | (at_best <= params.alpha / max((status == CONFIRMED).sum(), 1)))
+        ).any():
             break
     return status, np.array(history), np.array(bars)
 

@@ -34,6 +34,15 @@ class Problem:
         """Offer each split few of many columns, so that a feature is not always hidden by a stronger twin."""
         return float(np.clip(4 / self.matrix.shape[1], 0.25, 1.0))
 
+    @property
+    def haste(self) -> float:
+        """Boosters grow a tree for each class in every round, so with many classes they take fewer, longer steps."""
+        return float(np.clip(np.sqrt(self.classes / 2), 1, 3))
+
+    @property
+    def rounds(self) -> int:
+        return round(_ROUNDS / self.haste)
+
     def choose(self, regression: str, binary: str, multiclass: str) -> str:
         return multiclass if self.classes > 2 else binary if self.classes else regression
 
@@ -79,7 +88,7 @@ def _lightgbm(problem: Problem) -> Trees:
     import lightgbm
 
     settings = lightgbm_settings(problem) | {
-        "learning_rate": _LEARNING_RATE,
+        "learning_rate": _LEARNING_RATE * problem.haste,
         "num_leaves": 15,
         "max_bin": _BINS,
         "lambda_l2": 1.0,
@@ -89,7 +98,7 @@ def _lightgbm(problem: Problem) -> Trees:
         "feature_pre_filter": False,
     }
     data = lightgbm.Dataset(problem.matrix, problem.target, weight=problem.weight)
-    model = lightgbm.train(settings, data, _ROUNDS, keep_training_booster=True)
+    model = lightgbm.train(settings, data, problem.rounds, keep_training_booster=True)
 
     def predict(matrix: np.ndarray, **options: bool) -> np.ndarray:
         return np.reshape(model.predict(matrix, num_threads=problem.threads, **options), (len(matrix), -1))
@@ -102,7 +111,7 @@ def _xgboost(problem: Problem) -> Trees:
 
     settings = {
         "objective": problem.choose("reg:squarederror", "binary:logistic", "multi:softprob"),
-        "eta": _LEARNING_RATE,
+        "eta": _LEARNING_RATE * problem.haste,
         "max_depth": 5,
         "max_bin": _BINS,
         "colsample_bynode": problem.column_share,
@@ -111,7 +120,7 @@ def _xgboost(problem: Problem) -> Trees:
         **({"num_class": problem.classes} if problem.classes > 2 else {}),
     }
     data = xgboost.DMatrix(problem.matrix, problem.target, weight=problem.weight, nthread=problem.threads)
-    model = xgboost.train(settings, data, _ROUNDS)
+    model = xgboost.train(settings, data, problem.rounds)
     gains = model.get_score(importance_type="total_gain")
 
     def predict(matrix: np.ndarray, **options: Any) -> np.ndarray:
@@ -127,8 +136,8 @@ def _catboost(problem: Problem) -> Trees:
     model = catboost.CatBoost(
         {
             "loss_function": problem.choose("RMSE", "Logloss", "MultiClass"),
-            "iterations": 2 * _ROUNDS,
-            "learning_rate": _LEARNING_RATE,
+            "iterations": 2 * problem.rounds,
+            "learning_rate": _LEARNING_RATE * problem.haste,
             "depth": 4,
             "border_count": _BINS,
             "random_seed": problem.seed,

@@ -153,7 +153,7 @@ def drift_lines(periods: pd.DataFrame, limit: float) -> Figure:
     axes.axhline(limit, color=INK, linewidth=0.8, linestyle=":", label="PSI limit")
     if periods.flips.any():
         axes.scatter(
-            periods.period[periods.flips], periods.iv[periods.flips], 50, VERMILION, "x", zorder=3, label="flips"
+            periods.period[periods.flips], periods.iv[periods.flips], 50, VERMILION, marker="x", zorder=3, label="flips"
         )
     if periods.holdout.any():
         axes.axvspan(

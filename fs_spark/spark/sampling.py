@@ -1,7 +1,7 @@
 """Draw the pool: a bounded sample that the same rows give in any order, and that keeps rare classes whole.
 
 This is priority sampling (Duffield, Lund and Thorup, 2007) within each class, for the training rows and for the
-hold-out. Identical rows are counted first, and a row with more copies is that much likelier to be drawn.
+hold-out. Where identical rows are many, one with more copies is that much likelier to be drawn.
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ from fs_spark.spark.census import Census
 from fs_spark.spark.packing import IDENTITY, Unpacker, among, chance, mark_holdout, rows_where, with_columns
 
 _NUMBER_BYTES, _TEXT_BYTES = 8, 24
+_PLENTY_FOR_BINS = 20_000  # rows: each edge is then within about 0.4% of its quantile
 _OVERDRAW = 1.05
 _COMMON_COPIES, _COMMON_SHARE = 10, 0.005
 
@@ -54,6 +55,11 @@ def _budgets(census: Census, config: Config, unpack: Unpacker) -> tuple[int, int
     row_bytes = unpack.numbers * _NUMBER_BYTES + unpack.categories * _TEXT_BYTES
     rows = config.sampling.pool_megabytes * 2**20 // row_bytes
     training = min(config.sampling.pool_rows, int(rows * (1 - config.holdout)))
+    fits_models = (
+        config.holdout or config.vote.rule == "evidence" or any(each.family != "filter" for each in config.voters)
+    )
+    if not fits_models and census.rows > _PLENTY_FOR_BINS * 10:
+        training = min(training, _PLENTY_FOR_BINS)
     return max(training, 100), max(min(config.sampling.pool_rows // 2, rows - training), 100)
 
 
@@ -79,39 +85,48 @@ def _draw(marked: DataFrame, census: Census, budgets: tuple[int, int]) -> tuple[
 
 
 def _collect(marked: DataFrame, rates: np.ndarray, census: Census) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
+    """Draw distinct rows, each with all its copies. A row's `size` is how much likelier it was to be drawn."""
     classes = census.target.classes
     stratum = f"INT(held) * {classes} + INT(target)" if classes else "INT(held)"
     rate = f"array({', '.join(map(sql.number, rates))})[{stratum}]"
-    rated = with_columns(
-        marked, "*", stratum=stratum, rate=rate, chance=chance("key", "entity", "time", "target", "weight")
-    )
-    labels, drawn = [*IDENTITY, "held", "stratum", "rate", "chance"], "chance < rate * copies"
+    luck = chance("key", "entity", "time", "target", "weight")
+    rated = with_columns(marked, "*", stratum=stratum, rate=rate, chance=luck)
+    labels, copies = [*IDENTITY, "held", "stratum", "rate", "chance"], functions.sum("copies").alias("copies")
 
-    def count_copies(wanted: str) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
-        # Only the rows that are wanted carry their features through the shuffle.
-        slim = rated.selectExpr(
-            *labels, "copies", *(f"IF({wanted}, {name}, NULL) AS {name}" for name in ("numbers", "texts"))
-        )
-        sums = ["sum(copies) AS copies", "first(numbers, true) AS numbers", "first(texts, true) AS texts"]
-        counted = rows_where(slim.groupBy(*labels).agg(*map(functions.expr, sums)), drawn)
-        batches = collect_batches(counted.selectExpr("*", "numbers IS NULL AS bare"))
-        if not batches:
-            raise InputError("no rows were drawn: the input changed while it was read")
-        return pa.Table.from_batches(batches).select([*labels, "copies", "bare"]).to_pandas(), batches
+    def fetch(condition: str) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
+        features = (functions.first(name).alias(name) for name in ("numbers", "texts"))
+        batches = collect_batches(rows_where(rated, condition).groupBy(*labels).agg(copies, *features))
+        small = pa.Table.from_batches(batches).select([*labels, "copies"]).to_pandas() if batches else None
+        index = pd.DataFrame(small, columns=[*labels, "copies"])
+        return index.assign(position=np.arange(len(index)), size=1), batches
 
-    index, batches = count_copies(drawn)
-    if index.bare.any():  # drawn only thanks to their copies, which no single row could know of
-        index, batches = count_copies(f"{drawn} OR {among('content', index.content[index.bare].unique())}")
-    return index.assign(position=np.arange(len(index))), batches
+    index, batches = fetch("chance < rate")
+    if _represents(index, census.rows):
+        return index, batches
+    # A row's copies are drawn or missed together, so those with many must be counted first and favoured.
+    counted = rows_where(rated.groupBy(*labels).agg(copies), "copies > 1 AND chance < rate * copies")
+    if repeated := [row.content for row in counted.select("content").collect()]:
+        index, batches = fetch(f"chance < rate OR {among('content', repeated)}")
+    if index.empty:
+        raise InputError("no rows were drawn: the input changed while it was read")
+    return index.assign(size=index.copies)[index.chance < index.rate * index.copies], batches
+
+
+def _represents(index: pd.DataFrame, rows: int) -> bool:
+    """Tell whether a draw that ignored copies holds few of them, and adds up to the table within its noise."""
+    thinned = index[index.rate < 1]
+    noise = np.sqrt(((1 - thinned.rate) / thinned.rate**2).sum())
+    few_copies = (thinned.copies**2).sum() <= 2 * thinned.copies.sum()
+    return bool(few_copies and abs((index.copies / index.rate).sum() - rows) <= 4 * noise + 0.5)
 
 
 def _thin(index: pd.DataFrame, rates: np.ndarray, quotas: np.ndarray) -> pd.DataFrame:
-    index = index.assign(priority=index.chance / index.copies).sort_values(["priority", "content"])
+    index = index.assign(priority=index.chance / index["size"]).sort_values(["priority", "content"])
     place, quota = index.groupby("stratum").cumcount(), quotas[index.stratum]
     thresholds, first_left_out = rates.copy(), index[place == quota]
     thresholds[first_left_out.stratum] = first_left_out.priority
     index = index[place < quota].assign(threshold=lambda kept: thresholds[kept.stratum])
-    return index.assign(inflation=np.maximum(1.0, 1 / (index.threshold * index.copies)))
+    return index.assign(inflation=np.maximum(1.0, 1 / (index.threshold * index["size"])))
 
 
 def _common_keys(index: pd.DataFrame) -> list[int]:
@@ -124,7 +139,9 @@ def _spread_copies(index: pd.DataFrame, common: list[int]) -> pd.DataFrame:
     """Let each copy of a common row be a row and a unit of its own. Other copies stay one row with their weight."""
     index = index.sort_values([name for name in IDENTITY if name != "content"] + ["held", "content"])
     is_common = index.key.isin(common).to_numpy()
-    repeats = np.where(is_common, np.maximum(1, np.round(index.copies * index.threshold)), 1).astype(int)
+    repeats = np.where(is_common, np.maximum(1, np.round(index.copies * index.inflation * index.threshold)), 1).astype(
+        int
+    )
     index = index.assign(
         inflation=np.where(is_common, index.inflation * index.copies / repeats, index.inflation),
         copies=np.where(is_common, 1, index.copies),

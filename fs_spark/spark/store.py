@@ -54,11 +54,11 @@ class Store:
         with sql.explained(OutputError, f"cannot write to {self.output}"):
             if self.schema:
                 self._create_schema()
-            elif self.folder:
-                _probe(self.folder, self.output)
             for name in (*SCHEMAS, *(VIEWS if self.schema else ())):
                 self._open(name)
-            if not self.folder:
+            if self.folder:
+                _probe(self.folder, self.output)
+            else:
                 self._write_table("runs", SCHEMAS["runs"].arrow.empty_table(), None)
 
     def write(self, tables: Mapping[str, pa.Table], *, new_id: bool = False) -> bool:
@@ -184,16 +184,24 @@ class Store:
     def _write_table(self, name: str, table: pa.Table, replacing: str | None) -> None:
         rows = to_spark(self.spark, table, spark_schema(name)).coalesce(1)
         for attempt in range(1, _ATTEMPTS + 1):
-            writer = rows.write.format("delta").partitionBy("run_id").mode("append")
-            if replacing is not None and self._open(name) is not None:
-                writer = writer.mode("overwrite").option("replaceWhere", f"run_id = '{replacing}'")
             try:
+                if replacing is not None and self._open(name) is not None:
+                    return self._replace_run(name, rows, replacing)
+                writer = rows.write.format("delta").partitionBy("run_id").mode("append")
                 return writer.saveAsTable(self._sql_name(name)) if self.schema else writer.save(self._path(name))
             except Exception as error:
                 # Another run created the table first. Nothing of ours was committed, so trying again is safe.
                 if attempt == _ATTEMPTS or not _LOST_RACE.search(f"{type(error).__name__} {error}"):
                     raise
         return None
+
+    def _replace_run(self, name: str, rows: DataFrame, run_id: str) -> None:
+        if self.schema:
+            rows.writeTo(self._sql_name(name)).overwrite(functions.col("run_id") == run_id)
+        else:
+            rows.write.format("delta").mode("overwrite").option("replaceWhere", f"run_id = '{run_id}'").save(
+                self._path(name)
+            )
 
 
 def _probe(folder: Path, output: str) -> None:

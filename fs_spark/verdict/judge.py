@@ -17,6 +17,7 @@ Pairs = Sequence[tuple[int, int]]
 _MOST_ROUNDS = 300
 _PATIENCE = 15
 _WIDE = 500
+_BINNING_CELLS = 5_000_000
 _STOPPING_FOLDS = 8
 
 
@@ -46,10 +47,11 @@ def _fit(training: Sample, stopping: Sample, pairs: Pairs, seed: int, threads: i
 
     problem = Problem(matrix_of(training.codes), training.target, training.weight, training.classes, seed, threads)
     settings = lightgbm_settings(problem) | {
-        "learning_rate": 0.15,
+        "learning_rate": 0.15 * problem.haste,
         "num_leaves": 20 if len(training) > 1_000 else 8,
         "lambda_l2": 5.0,
         "max_bin": 31 if training.width > _WIDE else 127,
+        "bin_construct_sample_cnt": _BINNING_CELLS // training.width,  # they are held as 12 bytes each
         # Left alone, trees learn a category of many levels by heart, and any list without it would look good.
         "cat_l2": 100.0,
         "max_cat_threshold": 8,
@@ -59,8 +61,9 @@ def _fit(training: Sample, stopping: Sample, pairs: Pairs, seed: int, threads: i
     categories = np.flatnonzero(categorical).tolist()
     data = lightgbm.Dataset(problem.matrix, problem.target, weight=problem.weight, categorical_feature=categories)
     check = data.create_valid(matrix_of(stopping.codes), stopping.target, weight=stopping.weight)
-    stop = lightgbm.early_stopping(_PATIENCE, verbose=False)
-    model = lightgbm.train(settings, data, _MOST_ROUNDS, valid_sets=[check], callbacks=[stop])
+    least_gain = 1e-4 * row_losses(stopping, baseline(training, len(stopping))).mean()
+    stop = lightgbm.early_stopping(round(_PATIENCE / problem.haste), verbose=False, min_delta=float(least_gain))
+    model = lightgbm.train(settings, data, round(_MOST_ROUNDS / problem.haste**2), valid_sets=[check], callbacks=[stop])
     used = model.feature_importance()[: training.width] > 0
     used[paired] = True
     return Model(lambda codes: np.reshape(model.predict(matrix_of(codes), num_threads=threads), (len(codes), -1)), used)

@@ -43,12 +43,15 @@ class Curve:
             return 0
         best, allowance = min(steps, key=lambda step: self._cost(step, 0)[0]), tolerance * self.explained
 
-        def as_good(step: int) -> bool:
-            cost, error = self._cost(step, best)
+        def as_good(step: int, other: int) -> bool:
+            cost, error = self._cost(step, other)
             # A rare flag moves the total little, but beyond doubt; a cost that clear gets less allowance.
             return cost + error <= allowance and cost <= max(_CLEAR_COST * error, allowance / 4)
 
-        return int(self.sizes[next(filter(as_good, steps))])
+        # The best of a noisy curve may be best by luck, so it too must be shown to match the longest list.
+        return int(
+            self.sizes[next((step for step in steps if as_good(step, best) and as_good(step, steps[-1])), steps[-1])]
+        )
 
     def _cost(self, step: int, other: int) -> tuple[float, float]:
         return self.validation.sample.mean_and_error(self.losses[step] - self.losses[other])
@@ -65,7 +68,9 @@ def trace_curve(
 ) -> Curve:
     """`kept` and `p_values` go with `nominees`. One that is credible neither by those nor out of fold drops out."""
     gain, error = validation.importances(nominees, run_tasks)
-    stands = kept | credible(np.minimum(p_values, special.ndtr(-gain / np.maximum(error, 1e-300))), real_share)
+    # Each row's luck counts twice, in its own fold and in training the others: that doubles the variance on noise.
+    out_of_fold = special.ndtr(-gain / np.maximum(np.sqrt(2) * error, 1e-300))
+    stands = kept | credible(np.minimum(p_values, out_of_fold), real_share)
     order = nominees[stands][np.lexsort((-gain[stands], ~kept[stands]))]
     head = int(kept.sum())
     sizes = np.unique([0, head, *(head + spaced_sizes(len(order) - head, _CURVE_POINTS)), min(most or 0, len(order))])

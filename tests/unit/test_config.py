@@ -59,7 +59,9 @@ def test_the_example_files_load_and_so_do_their_stored_settings(file):
 
 
 def test_secrets_are_neither_stored_nor_echoed():
-    config = configured("spark.hadoop.fs.s3a.secret.key=hunter2", "input=/data/token=hunter2/x.csv", "spark.master=local")
+    config = configured(
+        "spark.hadoop.fs.s3a.secret.key=hunter2", "input=/data/token=hunter2/x.csv", "spark.master=local"
+    )
     assert config.spark["spark.hadoop.fs.s3a.secret.key"] == "hunter2"
     assert "hunter2" not in json.dumps(config.public())
     assert config.public()["spark"]["spark.master"] == "local"

@@ -144,7 +144,9 @@ def test_a_cross_validated_penalty_keeps_the_drivers_and_top_caps_beta():
 @pytest.mark.parametrize("direction", ["forward", "backward"])
 def test_sfs_picks_what_scikit_learn_picks(direction):
     random = np.random.default_rng(3)
-    features = pd.DataFrame((random.normal(size=(240, 8)) @ random.normal(size=(8, 8))).round(1), columns=list("abcdefgh"))
+    features = pd.DataFrame(
+        (random.normal(size=(240, 8)) @ random.normal(size=(8, 8))).round(1), columns=list("abcdefgh")
+    )
     frame = features.assign(y=features @ random.normal(size=8) + random.normal(size=240))
     folds = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in sample_of(frame, 0)[0].folds(3, 1)]
     oracle = SequentialFeatureSelector(

@@ -64,7 +64,9 @@ def test_scores_equal_scikit_learns(task):
     sample = sample_of(frame, TASKS[task], weight)[0]
     predicted = (sample.responses + random.normal(size=sample.responses.shape)).round(1)
     oracle = metrics.r2_score if task == "regression" else metrics.roc_auc_score
-    expected = np.mean([oracle(*pair, sample_weight=weight) for pair in zip(sample.responses.T, predicted.T, strict=True)])
+    expected = np.mean(
+        [oracle(*pair, sample_weight=weight) for pair in zip(sample.responses.T, predicted.T, strict=True)]
+    )
     assert headline_score(sample, predicted).value == pytest.approx(expected)
 
 
@@ -84,7 +86,9 @@ def test_vif_is_one_over_the_unexplained_share():
 def test_an_xor_pair_is_found_among_600_columns():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(2000, 600))).rename(columns=str)
-    partner, p_values = best_interactions(sample_of(frame.assign(y=coin(random, np.sign(frame["3"] * frame["590"]))))[0])
+    partner, p_values = best_interactions(
+        sample_of(frame.assign(y=coin(random, np.sign(frame["3"] * frame["590"]))))[0]
+    )
     assert np.flatnonzero(p_values < 0.01 / 600).tolist() == [3, 590]
     assert partner[[3, 590]].tolist() == [590, 3]
 

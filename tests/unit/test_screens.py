@@ -71,4 +71,6 @@ def test_identifiers_are_told_from_amounts():
         "product_id": random.integers(0, 8, ROWS),
     }
     pool, names = as_pool(pd.DataFrame({**identifiers, **amounts, "y": coin(random, np.zeros(ROWS))}))
-    assert {name for at, name in enumerate(names) if screens.identifier(name, pool.rows.column(at), ROWS)} == set(identifiers)
+    assert {name for at, name in enumerate(names) if screens.identifier(name, pool.rows.column(at), ROWS)} == set(
+        identifiers
+    )

@@ -1,0 +1,118 @@
+"""Retries, other people's tables, catalogs and old result tables."""
+
+import json
+
+import pytest
+from deltalake import DeltaTable
+
+import fs_spark
+from fs_spark.errors import OutputError
+from fs_spark.result import Result
+from fs_spark.schemas import SCHEMAS
+from fs_spark.spark.store import Store
+from fs_spark.spark.views import VIEWS
+from tests.conftest import ROOT
+from tests.samples import FILTERS_ONLY, planted
+
+
+@pytest.fixture(scope="module")
+def result(spark):
+    return fs_spark.select_features(planted(), target="y", run_id="first", **FILTERS_ONLY)
+
+
+def named(result, run_id):
+    return Result(
+        {name: SCHEMAS[name].table(run_id, table.to_pylist()) for name, table in result.tables.items()}, result.spark
+    )
+
+
+def rows_by_table(output, run_id):
+    return {name: (DeltaTable(output / name).to_pandas().run_id == run_id).sum() for name in SCHEMAS}
+
+
+def test_a_run_that_dies_between_any_two_writes_is_invisible_and_its_retry_is_whole(
+    spark, result, tmp_path, monkeypatch
+):
+    result.save(tmp_path)
+    store, write, second = Store(spark, str(tmp_path)), Store._write_table, named(result, "second")
+    for written in list(SCHEMAS)[:-1]:
+        # Each attempt gets one table further than those before it.
+        def dying(self, name, *arguments, written=written):
+            if name == "runs":
+                raise KeyboardInterrupt
+            if name == written:
+                write(self, name, *arguments)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Store, "_write_table", dying)
+            with pytest.raises(KeyboardInterrupt):
+                store.write(second.tables, new_id=True)
+        assert store.run_ids() == ["first"], written
+    for view in ("latest_selection", "vote_matrix", "feature_history", "selection"):
+        assert [row.run_id for row in store.query(f"SELECT DISTINCT run_id FROM {view}").collect()] == ["first"]
+
+    second.save(tmp_path)
+    second.save(tmp_path)
+    whole = {name: len(table) for name, table in result.tables.items()}
+    assert rows_by_table(tmp_path, "first") == rows_by_table(tmp_path, "second") == whole
+    assert fs_spark.load(tmp_path, "first").tables == result.tables
+
+    again = fs_spark.select_features(planted(), target="y", run_id="first", output=tmp_path, **FILTERS_ONLY)
+    assert again.run == result.run
+    with pytest.raises(OutputError, match="'first' is finished, with another 'seed'"):
+        fs_spark.select_features(planted(), target="y", run_id="first", output=tmp_path, seed=1, **FILTERS_ONLY)
+    assert rows_by_table(tmp_path, "first") == whole
+
+
+@pytest.mark.parametrize("theirs", ["votes/notes.txt", "bins", "report.html", "delta"])
+def test_what_is_not_ours_is_never_touched(spark, tmp_path, theirs):
+    if theirs == "delta":
+        spark.range(1).selectExpr("'x' AS run_id").write.format("delta").save(str(tmp_path / "runs"))
+    else:
+        (tmp_path / theirs).parent.mkdir(exist_ok=True)
+        (tmp_path / theirs).write_text("mine")
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+    with pytest.raises(OutputError, match=r"fs-spark did not write|not written by fs-spark"):
+        fs_spark.select_features(planted(), target="y", output=tmp_path)
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+
+
+def test_an_unwritable_output_is_found_before_the_long_work(spark, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.delattr("fs_spark.pipeline.Run.finish")
+    with pytest.raises(OutputError, match="cannot write to"):
+        fs_spark.select_features(planted(), target="y", output=tmp_path / "file" / "out")
+    with pytest.raises(OutputError, match=r"no catalog 'out'; for a folder, write \./out\.v2"):
+        fs_spark.select_features(planted(), target="y", output="out.v2")
+
+
+def test_a_catalog_gets_tables_views_and_comments(spark, result):
+    result.save("spark_catalog.picked")
+    other_target = fs_spark.select_features(planted(), target="grade", **FILTERS_ONLY)
+    other_target.save("spark_catalog.picked")
+    named(result, "newer").save("spark_catalog.picked")
+    assert {table.name for table in spark.catalog.listTables("picked") if not table.isTemporary} == {*SCHEMAS, *VIEWS}
+    assert all(column.description for column in spark.catalog.listColumns("picked.selection"))
+    latest = spark.table("picked.latest_selection").select("run_id").distinct().collect()
+    assert {row.run_id for row in latest} == {"newer", other_target.run_id}
+    assert spark.table("picked.feature_history").where("feature = 'amount'").count() == 3
+    assert spark.table("picked.vote_matrix").where("target = 'y' AND iv = 1").count() == 3
+    assert fs_spark.load("spark_catalog.picked", "first").selected == result.selected
+
+
+def test_a_folder_given_as_a_uri_is_checked_and_written_through_spark(spark, result, tmp_path, monkeypatch):
+    monkeypatch.setattr("fs_spark.spark.store.local_path", lambda _: None)  # as for s3:// or abfss://
+    store = Store(spark, (tmp_path / "out").as_uri())
+    store.check_writable()
+    assert store.write(result.tables)
+    assert store.read()["selection"].sort_by("rank") == result.tables["selection"]
+    (tmp_path / "theirs" / "bins").mkdir(parents=True)
+    (tmp_path / "theirs" / "bins" / "data.txt").write_text("mine")
+    with pytest.raises(OutputError, match="'bins' that fs-spark did not write"):
+        Store(spark, (tmp_path / "theirs").as_uri()).check_writable()
+
+
+def test_the_schemas_are_those_of_format_1():
+    """Changing one needs a new format version, and a migration for tables that were written in this one."""
+    current = {name: {column: kind for column, (kind, _) in schema.columns.items()} for name, schema in SCHEMAS.items()}
+    assert current == json.loads((ROOT / "tests" / "format_1.json").read_text())
