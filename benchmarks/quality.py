@@ -52,8 +52,9 @@ def public(options):
                 "fs-spark": result.selected,
                 "majority": flagged(result, "majority"),
             }
-            if seed < options.rival_splits:
-                lists |= {rival: rivals.picks(rival, name, seed, training) for rival in rivals.RIVALS}
+            for rival in rivals.RIVALS:
+                if (picked := rivals.picks(rival, name, seed, training, fit=not options.stored_rivals)) is not None:
+                    lists[rival] = picked
             for selector, features in lists.items():
                 rows.append((name, seed, selector, judge(training, testing, features), len(features)))
             if name == "madelon":
@@ -62,14 +63,13 @@ def public(options):
                 print(f"Madelon, split {seed}: relevant holds {found} of the 20, and {len(relevant) - found} others")
     scores = pd.DataFrame(rows, columns=["table", "split", "selector", "score", "size"])
     scores.to_csv(tables.WORK / "quality.csv", index=False)
-    summarise(scores.groupby(["table", "split"]).filter(lambda split: split.selector.isin(rivals.RIVALS).any()))
-    if options.rival_splits < len(SPLITS):
-        summarise(scores[~scores.selector.isin(rivals.RIVALS)])
+    if not options.stored_rivals:
+        return summarise(scores)
+    summarise(scores[~scores.selector.isin(rivals.RIVALS)])
+    return summarise(scores[scores.split == SPLITS[0]])
 
 
 def summarise(scores):
-    if scores.empty:
-        return
     means = scores.groupby(["table", "selector"], sort=False)[["score", "size"]].mean()
     cells = means.apply(lambda row: f"{row['score']:.3f} ({row['size']:.0f})", axis=1).unstack(sort=False)
     print(f"\nScore (features), mean of {scores.split.nunique()} splits\n{cells.to_string()}")
@@ -112,7 +112,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public tables")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--rival-splits", type=int, default=len(SPLITS), help="run the slow rivals on fewer splits")
+    parser.add_argument("--stored-rivals", action="store_true", help="fit no rival; compare on the first split")
     arguments = parser.parse_args()
     tables.WORK.mkdir(exist_ok=True)
     get_session(log=tables.WORK / "spark.log")

@@ -1,4 +1,4 @@
-"""What BorutaPy and GrootCV pick. They take most of an hour, so their picks are kept between runs."""
+"""What BorutaPy and GrootCV pick. They take hours, so their picks are kept between runs."""
 
 import json
 
@@ -38,9 +38,9 @@ def fit_grootcv(frame):
 RIVALS = {"borutapy": lambda frame: fit_borutapy(frame, early_stopping=True), "grootcv": fit_grootcv}
 
 
-def picks(rival, table, seed, frame):
+def picks(rival, table, seed, frame, fit=True):
     file = WORK / "rivals" / f"{rival}_{table}_{seed}.json"
-    if not file.exists():
+    if fit and not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(RIVALS[rival](frame)))
-    return json.loads(file.read_text())
+    return json.loads(file.read_text()) if file.exists() else None

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import csv
+import logging
+import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from fs_spark.errors import ConfigError, FsSparkError, did_you_mean
-from fs_spark.redaction import redact
 
 _INTERRUPTED = 130
 _REFUSED = 2
@@ -22,17 +23,28 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command; a refusal is printed in a line or two, and exits with 2."""
+    # PySpark logs a bad query with its Java stack before raising it, and the refusal says the same in a line.
+    for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+        logging.getLogger(name).disabled = True
+    previous = signal.signal(signal.SIGINT, _interrupt)
     try:
         execute(sys.argv[1:] if arguments is None else arguments)
     except FsSparkError as error:
         from fs_spark.terminal.text import plain
 
-        lines = (plain(line).plain for line in redact(str(error)).splitlines())
+        lines = (plain(line).plain for line in str(error).splitlines())
         print("fs-spark: " + "\n".join(lines), file=sys.stderr)
         raise SystemExit(_REFUSED) from None
     except KeyboardInterrupt:
         print("\nfs-spark: stopped; an unfinished run shows in no view", file=sys.stderr)
         raise SystemExit(_INTERRUPTED) from None
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def _interrupt(*_: object) -> NoReturn:
+    logging.disable()  # Py4J would log the call that was cut short, with a traceback
+    raise KeyboardInterrupt
 
 
 def job() -> None:
@@ -58,7 +70,7 @@ def _names(text: str) -> list[str]:
     return [name.strip() for row in csv.reader([text], skipinitialspace=True) for name in row]
 
 
-def _build_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+def _build_parser() -> tuple[_Parser, dict[str, _Parser]]:
     parser = _Parser(prog="fs-spark", description="Say which of a table's features to keep, and why.")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 

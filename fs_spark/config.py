@@ -45,7 +45,7 @@ class Vote(Params):
     rule: Literal["evidence", "majority"] = Field("evidence", description="How the votes become `selected`.")
     weights: dict[str, Annotated[float, Field(ge=0)]] = Field({}, description="Weight by method; 1 if not named.")
     duplicate_threshold: float = Field(0.97, gt=0, le=1, description="Similarity from which two features are twins.")
-    tolerance: float = Field(0.015, ge=0, lt=1, description="Share of the explained loss that trimming may give up.")
+    tolerance: float = Field(0.025, ge=0, lt=1, description="Share of the explained loss that trimming may give up.")
     folds: int = Field(4, ge=2, description="Folds of the cross-validation that trims.")
     rows: int = Field(20_000, ge=100, description="Most rows in that cross-validation.")
 

@@ -5,9 +5,14 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable, Sequence
 
+from fs_spark.redaction import redact
+
 
 class FsSparkError(Exception):
-    """The root of every error that fs-spark raises on purpose."""
+    """The root of every error that fs-spark raises on purpose. Its message holds no secret."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redact(message))
 
 
 class ConfigError(FsSparkError):

@@ -79,7 +79,7 @@ class Result:
         by_name = {str(column): column for column in wanted}
         result = data[[by_name[name] for name in encoded.columns]].copy()
         if bins:
-            values = encoded.toPandas()
+            values: pd.DataFrame = encoded.toPandas()
             for name in bins:
                 result[by_name[name]] = values[name].to_numpy(float)
         return result

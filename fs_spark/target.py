@@ -58,7 +58,7 @@ def infer_target(
         raise InputError(f"task: binary needs two values, but the target {name!r} has {len(sizes)}: {_some(sizes)}")
 
     event = _event(sizes, positive_label)
-    labels = (*sorted(set(sizes) - {event}, key=float if numeric else str), event)  # type: ignore[arg-type]
+    labels = (*sorted(set(sizes) - {event}, key=float if numeric else str), event)
     index = {value: labels.index(label) for value, label in label_of.items() if label in sizes}
     return Target(name, "binary" if len(labels) == 2 else "multiclass", labels), index
 

@@ -10,8 +10,10 @@ from tests.conftest import ROOT
 BUNDLE = yaml.safe_load((ROOT / "databricks.yml").read_text())
 
 
-def job_for(target, **variables):
-    base, override = (layer["resources"]["jobs"]["select_features"] for layer in (BUNDLE, BUNDLE["targets"][target]))
+def job_for(deployment, **variables):
+    base, override = (
+        layer["resources"]["jobs"]["select_features"] for layer in (BUNDLE, BUNDLE["targets"][deployment])
+    )
     tasks = {task["task_key"]: task for task in base["tasks"]}
     job = base | override | {"tasks": [tasks[task["task_key"]] | task for task in override["tasks"]]}
     values = {f"var.{name}": variables.get(name, spec.get("default")) for name, spec in BUNDLE["variables"].items()}

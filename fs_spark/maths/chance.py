@@ -6,27 +6,25 @@ import numpy as np
 from scipy import special
 
 _GATE_ALPHA = 0.005  # for each of the three tests that can show a table to have any signal
-_LEAST_ODDS = 4.0
-_MOST_PRIOR = 0.75
+_CLEAR_ALPHA = 0.01
+_WEAK_SHAPE = 0.3  # a weak effect's p-value is taken to follow Beta(0.3, 1): below 0.05 two times in five
+_PRIOR_OF_MANY = 0.1
 
 
-def share_of_real(p_values: np.ndarray) -> float:
-    """Estimate the share of features with signal, from how few p-values are large (Storey, 2002)."""
-    count = len(p_values)
-    noise = ((p_values > 0.3).sum() + 1) / 0.7
-    # The estimate is rough, so it counts only by as much as it exceeds its own standard error.
-    share = max(1 - (noise + np.sqrt(noise / 2)) / count, (p_values < 0.05 / count).mean())
-    return float(np.clip(share, 0.5 / (count + 1), _MOST_PRIOR))
+def credible_level(p_values: np.ndarray) -> float:
+    """Return the p-value below which a feature of this table is likelier real than lucky.
 
-
-def credible(p_values: np.ndarray, real_share: float) -> np.ndarray:
-    """Mark the features that are likelier real than lucky, by `_LEAST_ODDS`.
-
-    Where most features are real a weak one probably is too; among hundreds of noise columns it is not. The odds are
-    the table's prior odds times the Bayes factor bound of Sellke, Bayarri and Berger (2001).
+    The clearly real features say nothing of the others, so they are left out. If the p-values of the rest lean
+    towards 0, the table is full of weak effects, and one more weak feature is probably real too. If they are
+    uniform, it is probably the luckiest of the noise. The share of weak effects is the posterior mean in a
+    beta-uniform mixture (Pounds and Morris, 2003), whose prior is nearly all on "hardly any".
     """
-    p = np.clip(p_values, 1e-300, 1 / np.e)
-    return real_share / (1 - real_share) / (-np.e * p * np.log(p)) >= _LEAST_ODDS
+    clear = _CLEAR_ALPHA / len(p_values)
+    shares = np.r_[min(0.02, 2 / len(p_values)), np.linspace(0.05, 0.95, 19)]
+    ratios = _WEAK_SHAPE * p_values[p_values > clear, None] ** (_WEAK_SHAPE - 1)
+    prior = np.r_[1 - _PRIOR_OF_MANY, np.full(19, _PRIOR_OF_MANY / 19)]
+    share = shares @ special.softmax(np.log(prior) + np.log(1 - shares + shares * ratios).sum(axis=0))
+    return float(np.clip((_WEAK_SHAPE * share / (1 - share)) ** (1 / (1 - _WEAK_SHAPE)), clear, 1))
 
 
 def any_beyond_chance(p_values: np.ndarray) -> bool:

@@ -85,7 +85,7 @@ def linear_design(sample: Sample, seed: int) -> Design:
             columns += [(feature, "level", each) for each in encode_out_of_fold(sample, feature, responses, seed).T]
     owner, terms, values = zip(*columns, strict=True)
     matrix = standardise(np.array(values, np.float32).T, sample.weight)
-    varies = matrix.any(axis=0)
+    varies = np.asarray(matrix.any(axis=0))
     kept_terms = [term for term, kept in zip(terms, varies, strict=True) if kept]
     return Design(np.asarray(matrix[:, varies], float, order="C"), np.array(owner)[varies], kept_terms, sample.width)
 

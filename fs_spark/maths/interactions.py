@@ -12,7 +12,7 @@ _BLOCK = 512
 
 
 def best_interactions(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
-    """Test the product of ranks for every pair; return each feature's best partner, and a p-value that allows for all."""
+    """Test the product of ranks for every pair; return each feature's best partner, and a p-value for the best."""
     strongest, best = np.zeros(sample.width), np.arange(sample.width)
     if sample.width < 2:
         return best, np.ones(sample.width)

@@ -116,7 +116,7 @@ class Pairs:
 
     def other_sums(self, values: np.ndarray, usable: np.ndarray, levels: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Return each pair's contingency table, or a number's three sums by level, end to end."""
-        parts = [np.empty(0)]
+        parts: list[np.ndarray] = [np.empty(0)]
         for first, second in self.others:
             bins, size = levels[:, second - self.width], self.sizes[second]
             if first >= self.width:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fs_spark.maths.binning import Distribution
+from fs_spark.maths.binning import Distribution, ordinary
+from fs_spark.maths.rows import Rows
+
+_MOST_VALUES = 3_000_000  # in all features' maps together
 
 
 @dataclass(frozen=True)
@@ -30,3 +34,49 @@ class RankMap:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         return np.interp(values, self.values, self.ranks)
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """Spearman ranks two columns over the rows that both have, so gaps in one change the ranks of the other."""
+
+    features: list[RankMap]
+    targets: list[RankMap]  # over the rows that each feature has
+    pairs: dict[tuple[int, int], tuple[RankMap, RankMap]]  # those whose gaps differ
+
+    @classmethod
+    def of(cls, pool: Rows, specials: Sequence[tuple[float, ...]], pairs: np.ndarray) -> Ranks:
+        usable = [ordinary(pool.column(feature), codes) for feature, codes in enumerate(specials)]
+        uneven = [(first, second) for first, second in pairs.tolist() if (usable[first] != usable[second]).any()]
+        most_values = max(300, _MOST_VALUES // (len(specials) + len(uneven)))
+
+        def ranked(values: np.ndarray, rows: np.ndarray | slice) -> RankMap:
+            return RankMap.of(Distribution.of(values[rows], pool.weight[rows]), most_values)
+
+        def both(first: int, second: int) -> tuple[RankMap, RankMap]:
+            shared = usable[first] & usable[second]
+            return ranked(pool.column(first), shared), ranked(pool.column(second), shared)
+
+        whole_target = ranked(pool.target, slice(None))
+        return cls(
+            [ranked(pool.column(feature), rows) for feature, rows in enumerate(usable)],
+            [whole_target if rows.all() else ranked(pool.target, rows) for rows in usable],
+            {pair: both(*pair) for pair in uneven},
+        )
+
+    def of_features(self, numbers: np.ndarray, usable: np.ndarray) -> np.ndarray:
+        ranked = np.column_stack([ranks(column) for ranks, column in zip(self.features, numbers.T, strict=True)])
+        return np.where(usable, ranked, 0.0)
+
+    def of_target(self, target: np.ndarray, usable: np.ndarray) -> np.ndarray:
+        return np.column_stack([ranks(target) for ranks in self.targets]) * usable
+
+    def redo_uneven(
+        self, sums: np.ndarray, pairs: np.ndarray, numbers: np.ndarray, usable: np.ndarray, weight: np.ndarray
+    ) -> None:
+        """Replace the six sums of each pair that has ranks of its own."""
+        for row, (first, second) in enumerate(pairs.tolist()):
+            if maps := self.pairs.get((first, second)):
+                shared = usable[:, first] & usable[:, second]
+                x, y = maps[0](numbers[shared, first]), maps[1](numbers[shared, second])
+                sums[row] = np.array([np.ones_like(x), x, y, x * x, y * y, x * y]) @ weight[shared]

@@ -8,16 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from fs_spark.maths.binning import Bins, Distribution, LevelBins, NumberBins, level_bins, ordinary
+from fs_spark.maths.binning import Bins, Distribution, LevelBins, NumberBins, level_bins
 from fs_spark.maths.pairs import Pairs, find_pairs
-from fs_spark.maths.ranks import RankMap
+from fs_spark.maths.ranks import Ranks
 from fs_spark.maths.rows import Rows
 
 TARGET_STRATA = 4  # a regression target is cut into quartiles for WoE and IV
 _CHUNK_CELLS = 2**20  # bounds the temporaries
 _CACHE_CELLS = 2**16  # a block this size stays in the CPU's cache while it is compared with every edge
 _SEARCH_CELLS = 2_000_000
-_RANK_CELLS = 3_000_000
 
 
 @dataclass(frozen=True)
@@ -54,8 +53,7 @@ class ScanPlan:
     target_cuts: np.ndarray
     periods: int  # 0 without a time column
     pairs: Pairs
-    ranks: list[RankMap] | None  # for Spearman
-    target_ranks: list[RankMap] | None  # over the rows that each number has
+    ranks: Ranks | None = None  # for Spearman
 
     @classmethod
     def of(
@@ -70,29 +68,22 @@ class ScanPlan:
         spearman: bool = False,
     ) -> ScanPlan:
         """Plan from the pool's training rows. `specials` holds the codes of each number."""
-        number_bins, frames, ranks, target_ranks = [], [], [], []
-        most_ranks = max(300, _RANK_CELLS // max(len(specials), 1))
-        target = Distribution.of(pool.target, pool.weight)
-        whole_target = RankMap.of(target, most_ranks)
+        number_bins, frames, target = [], [], Distribution.of(pool.target, pool.weight)
         for feature, codes in enumerate(specials):
-            values = pool.column(feature)
-            distribution = Distribution.of(values, pool.weight, codes)
+            distribution = Distribution.of(pool.column(feature), pool.weight, codes)
             number_bins.append(NumberBins(distribution.edges(bins), codes))
             frames.append(_centre_and_scale(distribution))
-            if spearman:
-                ranks.append(RankMap.of(distribution, most_ranks))
-                usable = ordinary(values, codes)
-                own = None if usable.all() else Distribution.of(pool.target[usable], pool.weight[usable])
-                target_ranks.append(whole_target if own is None else RankMap.of(own, most_ranks))
         centre, scale = np.array([*frames, _centre_and_scale(target)]).T
         levels = [level_bins(column, pool.weight) for column in pool.texts]
-        sizes = [each.size for each in (*number_bins, *levels)]
-        cuts = np.empty(0) if classes else _target_cuts(target)
-        no_pairs = Pairs.of(np.empty((0, 2), np.intp), len(specials), sizes)
-        rank_maps = (ranks, target_ranks) if spearman else (None, None)
-        plan = cls(number_bins, levels, centre, scale, classes, cuts, periods, no_pairs, *rank_maps)
-        pairs = Pairs.of(plan._search_pairs(pool, pair_threshold), len(specials), sizes)
-        return cls(number_bins, levels, centre, scale, classes, cuts, periods, pairs, *rank_maps)
+        sizes = [each.size for each in number_bins] + [each.size for each in levels]
+        cuts, none = np.empty(0) if classes else _target_cuts(target), np.empty((0, 2), np.intp)
+
+        def with_pairs(found: np.ndarray) -> ScanPlan:
+            pairs = Pairs.of(found, len(specials), sizes)
+            ranks = Ranks.of(pool, specials, pairs.numeric) if spearman and specials else None
+            return cls(number_bins, levels, centre, scale, classes, cuts, periods, pairs, ranks)
+
+        return with_pairs(with_pairs(none)._search_pairs(pool, pair_threshold))
 
     @cached_property
     def bins(self) -> list[Bins]:
@@ -133,21 +124,24 @@ class ScanPlan:
         slots += ((rows.period * self.strata + self.stratum(rows.target)) * all_bins)[:, None]
         periods = self.periods or 1
         counts = sum_by_slot(rows.weight if self.periods else weight, periods * self.strata * all_bins).astype(float)
-        ranked = self._ranked(rows.numbers, usable) if self.ranks else values
+        ranked = self.ranks.of_features(rows.numbers, usable) if self.ranks else values
+        pair_sums = self.pairs.numeric_sums(ranked, usable, weight)
+        if self.ranks:
+            self.ranks.redo_uneven(pair_sums, self.pairs.numeric, rows.numbers, usable, weight)
         return Tally(
             np.array([rows.copies @ ~rows.held]),
             counts.reshape(periods, self.strata, all_bins).swapaxes(1, 2),
             target_sums,
             self._moments(values if self.classes > 2 else ranked, usable, rows.target, weight),
-            self.pairs.numeric_sums(ranked, usable, weight),
+            pair_sums,
             self.pairs.other_sums(values, usable, levels, weight),
         )
 
     def _moments(self, x: np.ndarray, usable: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Sum `pearson`'s six terms or, for several classes, the weight and x by class and then x^2."""
         squares = weight @ (x * x)
-        if self.target_ranks and not self.classes:
-            y = np.column_stack([ranks(target) for ranks in self.target_ranks]) * usable
+        if self.ranks and not self.classes:
+            y = self.ranks.of_target(target, usable)
             return np.column_stack([weight @ usable, weight @ x, weight @ y, squares, weight @ y**2, weight @ (x * y)])
         if self.classes > 2:
             terms = (target[:, None] == np.arange(self.classes)) * weight[:, None]
@@ -167,10 +161,6 @@ class ScanPlan:
         values = numbers - self.centre[:-1]
         values *= 1 / self.scale[:-1]
         return (values if usable.all() else np.where(usable, values, 0.0)), usable
-
-    def _ranked(self, numbers: np.ndarray, usable: np.ndarray) -> np.ndarray:
-        ranked = np.column_stack([ranks(column) for ranks, column in zip(self.ranks or (), numbers.T, strict=True)])
-        return np.where(usable, ranked, 0.0)
 
     def _locate_levels(self, rows: Rows) -> np.ndarray:
         located = [bins.locate(column) for bins, column in zip(self.level_bins, rows.texts, strict=True)]
@@ -196,7 +186,7 @@ class ScanPlan:
         rows = pool.take(slice(max(2_000, _SEARCH_CELLS // len(self.bins))))
         values, usable = self._centred(rows.numbers)
         found = []
-        for numbers in (values, *([self._ranked(rows.numbers, usable)] if self.ranks else [])):
+        for numbers in (values, *([self.ranks.of_features(rows.numbers, usable)] if self.ranks else [])):
             with_gaps = np.where(usable, numbers.astype(np.float32), np.float32(np.nan))
             found.append(find_pairs(with_gaps, self._locate_levels(rows), rows.weight / rows.weight.mean(), threshold))
         pairs = np.vstack(found)

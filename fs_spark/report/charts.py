@@ -110,7 +110,7 @@ def importance_boxes(histories: Sequence[tuple[str, str, np.ndarray]], label: st
             if not 0 < tick < right / 60 and tick < right
         ]
     )
-    axes.xaxis.set_major_formatter(lambda value, _: f"{value * 100:g}%")
+    axes.xaxis.set_major_formatter(_percent)
     axes.set_xlabel(label)
     keys = [
         Patch(facecolor=colour, hatch=hatch, edgecolor=INK, label=name) for name, (colour, hatch) in _VERDICTS.items()
@@ -141,7 +141,7 @@ def bin_profile(bins: pd.DataFrame, rate_label: str, percent: bool) -> Figure:
     for axes, label, shares in ((first, "share of rows", True), (rate, rate_label, percent), (woe, "WoE", False)):
         axes.set_xlabel(shorten(label))
         axes.xaxis.set_major_locator(MaxNLocator(3))
-        axes.xaxis.set_major_formatter(lambda x, _, shares=shares: f"{x * 100:g}%" if shares else _compact(x))
+        axes.xaxis.set_major_formatter(_percent if shares else _compact)
     return figure
 
 
@@ -177,7 +177,11 @@ def shorten(text: str) -> str:
     return text if len(text) <= _LABEL_CHARACTERS else f"{text[:16]}…{text[-9:]}"
 
 
-def _compact(value: float) -> str:
+def _percent(share: float, _: object) -> str:
+    return f"{share * 100:g}%"
+
+
+def _compact(value: float, _: object) -> str:
     size, suffix = next(
         ((size, suffix) for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if abs(value) >= size), (1, "")
     )

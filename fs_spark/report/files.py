@@ -15,7 +15,7 @@ GENERATOR = '<meta name="generator" content="fs-spark">'
 def default_report(output: str) -> str | None:
     """Return `report.html` in an output folder on this machine; other outputs need the `report` setting."""
     folder = None if schema_parts(output) else local_path(output)
-    return folder and str(folder / "report.html")
+    return str(folder / "report.html") if folder else None
 
 
 def check_report(location: str) -> Path:

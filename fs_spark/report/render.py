@@ -140,7 +140,7 @@ class Report:
     def profiles(self) -> Iterator[tuple[Any, str, str | None, int]]:
         """Yield each selected feature, its bins' chart, its drift's chart, and how many small bins are not drawn."""
         all_bins, drift, regression = self.tables["bins"], self.tables["drift"], self.run["task"] == "regression"
-        rate = "mean target" if regression else f"rate of {self.run['positive_label']}"
+        rate = "mean target" if regression else "event rate"
         for feature in self.selected.dropna(subset="iv").head(_PROFILES).itertuples():
             bins = all_bins[all_bins.feature == feature.feature]
             shown = bins.assign(share=bins["count"] / bins["count"].sum()).nlargest(_PROFILE_BINS, "count")

@@ -111,7 +111,7 @@ def _find_format(spark: SparkSession, location: str, pattern: str, local: Path |
         files = (Path(file) for file in glob.iglob(glob.escape(str(local)) + "/**", recursive=True))
         data = (file for file in files if file.is_file() and not file.name.startswith("_"))
         first = local if local.is_file() else next(data, None)
-        name = first and first.name
+        name = first.name if first else None
         if first:
             with first.open("rb") as stream:
                 name = ".parquet" if stream.read(4) == b"PAR1" else name

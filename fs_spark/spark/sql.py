@@ -11,7 +11,6 @@ from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 
 from fs_spark.errors import FsSparkError
-from fs_spark.redaction import redact
 
 
 def identifier(name: str) -> str:
@@ -37,7 +36,7 @@ def first_line(error: BaseException) -> str:
     # A Python worker's error names its cause on the last line of its traceback.
     causes = [line for line in lines if re.match(r"[\w.]+(Error|Exception): ", line)]
     line = causes[-1] if causes and "PythonException" in type(error).__name__ else next(iter(lines), "")
-    return redact(line.split(" SQLSTATE:")[0])[:600] or type(error).__name__
+    return line.split(" SQLSTATE:")[0][:600] or type(error).__name__
 
 
 @contextmanager

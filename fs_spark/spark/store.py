@@ -36,7 +36,8 @@ _NO_TABLE = re.compile("PATH_NOT_FOUND|DELTA_(PATH_DOES_NOT_EXIST|MISSING_DELTA_
 
 
 def spark_schema(name: str) -> types.StructType:
-    schema, fields = SCHEMAS[name], []
+    schema = SCHEMAS[name]
+    fields: list[types.StructField] = []
     for field in schema.arrow:
         metadata = {"comment": schema.columns[field.name][1], **({_FORMAT_KEY: FORMAT_VERSION} if not fields else {})}
         fields.append(types.StructField(field.name, from_arrow_type(field.type), metadata=metadata))

@@ -22,6 +22,7 @@ from fs_spark.terminal.progress import TerminalProgress
 from fs_spark.terminal.text import open_console, plain, table
 
 if TYPE_CHECKING:
+    import pandas as pd
     from pyspark.sql import SparkSession
 
     from fs_spark.result import Result
@@ -34,18 +35,17 @@ def run(options: Namespace) -> None:
     settings = dict(parse_setting(assignment) for assignment in options.set if assignment)
     named = ("input", "target", "output", "exclude", "report", "run_id")
     settings |= {key: getattr(options, key) for key in named if getattr(options, key)}
-    _run(load_config(settings, options.config), options.verbose)
+    config = load_config(settings, options.config)
+    if absent := [f"{key}: is required; give --{key}" for key in ("input", "output") if not getattr(config, key)]:
+        raise ConfigError(list_problems(absent))
+    _run(config, options.verbose)
 
 
 def demo(options: Namespace) -> None:
     from fs_spark import demo
 
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "portfolio.parquet")
-        settings = {"input": file, "target": demo.TARGET, "output": options.output or "out/demo"}
-        config = load_config(dict(map(parse_setting, options.set)) | settings)
-        demo.portfolio().to_parquet(file)
-        selected = set(_run(config, options.verbose).selected)
+    settings = dict(map(parse_setting, options.set)) | {"target": demo.TARGET, "output": options.output or "out/demo"}
+    selected = set(_run(load_config(settings), options.verbose, demo.portfolio()).selected)
     console = open_console()
     truth = [*(("driver", *each) for each in demo.DRIVERS.items()), *(("trap", *each) for each in demo.TRAPS.items())]
     rows = [[name, role, why, "yes" if name in selected else "no"] for role, name, why in truth]
@@ -94,19 +94,20 @@ def compare(options: Namespace) -> None:
     print_comparison(open_console(), *_load(options, *options.runs))
 
 
-def _run(config: Config, verbose: bool) -> Result:
-    if absent := [f"{key}: is required; give --{key}" for key in ("input", "output") if not getattr(config, key)]:
-        raise ConfigError(list_problems(absent))
-    source, output = str(config.input), str(config.output)
-    brief, progress, log = _is_brief(source), TerminalProgress(open_console(stderr=True)), _log_file(verbose)
+def _run(config: Config, verbose: bool, data: pd.DataFrame | None = None) -> Result:
+    source, output = config.input or "", str(config.output)
+    brief, progress, log = (
+        not source or _is_brief(source),
+        TerminalProgress(open_console(stderr=True)),
+        _log_file(verbose),
+    )
     with progress.stage("start", "Starting Spark"):
-        spark = get_session(
-            {**_catalog(schema_parts(output) or name_parts(source)), **config.spark}, log=log, brief=brief
-        )
+        settings = {**_catalog(schema_parts(output) or name_parts(source)), **config.spark}
+        spark = get_session(settings, log=log, brief=brief)
         from fs_spark import api
         from fs_spark.terminal.results import print_result
     progress.count_tasks = partial(count_tasks, spark)
-    result = api.run(spark, config, progress)
+    result = api.run(spark, config, progress, data)
     places = {"Tables": output, "Report": config.report or default_report(output), "Spark log": log}
     print_result(open_console(), result, places)
     return result

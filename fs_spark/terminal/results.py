@@ -10,6 +10,7 @@ from rich.console import Console
 
 from fs_spark.errors import FsSparkError, did_you_mean
 from fs_spark.methods import METHODS
+from fs_spark.redaction import redact
 from fs_spark.result import Result
 from fs_spark.terminal.text import plain, table
 
@@ -42,7 +43,7 @@ def print_result(console: Console, result: Result, places: Mapping[str, object])
         console.print(plain("; ".join(scores)), soft_wrap=True)
     for label, place in {"Run": run["run_id"], **places}.items():
         if place is not None:
-            console.print(plain(f"{label + ':':<11}{place}"), soft_wrap=True)
+            console.print(plain(f"{label + ':':<11}{redact(str(place))}"), soft_wrap=True)
 
 
 def _scores(result: Result) -> Iterator[str]:
@@ -81,7 +82,7 @@ def print_explanation(console: Console, result: Result, feature: str) -> None:
         return [row["method"], status, f"{row['frequency']:.0%}", f"{row['score']:.4f}", measure]
 
     if votes := rows_of("votes"):
-        headers = ("Method", "Verdict", "Picked", "Score", "The score is the")
+        headers: tuple[str, ...] = ("Method", "Verdict", "Picked", "Score", "The score is the")
         console.print("", table(headers, map(vote_cells, votes), right=("Picked", "Score")), sep="\n")
     if bins := sorted(rows_of("bins"), key=lambda row: row["bin"]):
         headers = ("Bin", "Rows", "Mean target" if result.run["task"] == "regression" else "Event rate", "WoE")

@@ -168,5 +168,6 @@ class Decision:
             *(("curve", ranked[:size]) for size in sorted(sizes)),
         ]
         seed = derive_seed(self.config.seed, "holdout")
-        scores = score_on_holdout(*self._samples, [features for _, features in lists], seed, self.run_tasks)
+        training, holdout = self._samples
+        scores = score_on_holdout(training, holdout, [features for _, features in lists], seed, self.run_tasks)
         return [(subset, len(features), score) for (subset, features), score in zip(lists, scores, strict=True)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fs_spark.config import Config
-from fs_spark.maths.chance import any_beyond_chance, credible, share_of_real
+from fs_spark.maths.chance import any_beyond_chance, credible_level
 from fs_spark.maths.sample import Sample
 from fs_spark.maths.seeds import derive_seed
 from fs_spark.maths.twins import similarities
@@ -40,7 +40,7 @@ def choose_by_evidence(
     )
     place, everyone = np.cumsum(field.modelled) - 1, np.arange(len(field.kept))
     alone, paired = signs.alone[field.candidates], signs.paired[field.candidates]
-    real_share, p_values = share_of_real(alone), np.minimum(signs.alone, signs.paired)
+    level, p_values = credible_level(alone), np.minimum(signs.alone, signs.paired * len(alone))
 
     twins = _find_twins(sample, field, field.best_first(ballot.support(), ballot.standing), config)
     leader = np.array([twins[feature][0] if feature in twins else feature for feature in everyone.tolist()])
@@ -50,9 +50,9 @@ def choose_by_evidence(
     nominated = field.kept | (support > 0)
     if {voter.method.family for voter in ballot.counted} == _FAMILIES:
         # Every method has a threshold that weak features miss. A user who picks a few methods wants theirs to hold.
-        nominated |= credible(p_values, real_share)
+        nominated |= p_values <= level
     nominated &= field.modelled & (leader == everyone)
-    hidden = nominated & ~credible(signs.alone * len(alone), real_share) & (signs.paired * len(alone) < 0.05)
+    hidden = nominated & (signs.alone * len(alone) > 0.01) & (signs.paired * len(alone) < 0.05)
     partners = {feature: int(leader[signs.partner[feature]]) for feature in np.flatnonzero(hidden).tolist()}
     partners = {feature: other for feature, other in partners.items() if nominated[other] and other != feature}
     first = field.kept | np.isin(everyone, [*partners, *partners.values()])
@@ -67,14 +67,15 @@ def choose_by_evidence(
     validation = CrossValidation(sample, sample.folds(config.vote.folds, seed), pairs, seed)
     room = None if field.room is None else field.room - int((field.kept & ~field.modelled).sum())
     kept = field.kept[nominees]
-    curve = trace_curve(validation, place[nominees], kept, p_values[nominees], real_share, room, run_tasks)
+    curve = trace_curve(validation, place[nominees], kept, p_values[nominees], level, room, run_tasks)
     signal = signal or curve.beyond_chance()
-    size = curve.cut(max(1, kept.sum()), room, config.vote.tolerance) if signal else 0
+    size = curve.cut(max(1, kept.sum()), config.vote.tolerance) if signal else 0
+    size = size if room is None else min(size, room)
 
     standing, explained = features[curve.order], curve.explained
     selected = field.kept | np.isin(everyone, standing[:size])
     # Boruta confirms the luckiest noise now and then, and more often among those that a first cut picked for luck.
-    plausible = (p_values < 0.05 / len(alone)) | (field.modelled == field.candidates).all()
+    plausible = (np.minimum(signs.alone, signs.paired) < 0.05 / len(alone)) | (field.modelled == field.candidates).all()
     relevant = ((ballot.confirmed & plausible) | (selected & ~field.kept) | hidden) & signal
     position = np.full(len(everyone), len(everyone))
     position[standing] = np.arange(len(standing))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from fs_spark.maths.chance import credible, luckiest_gain
+from fs_spark.maths.chance import luckiest_gain
 from fs_spark.maths.metrics import Score, headline_score, row_losses
 from fs_spark.verdict.judge import CrossValidation
 from fs_spark.verdict.tasks import RunTasks
@@ -36,22 +36,26 @@ class Curve:
         gains, errors = np.array([self._cost(0, step) for step in range(len(self.sizes))]).T
         return bool((gains > luckiest_gain(self.validation.sample.searched, self.sizes) * errors)[1:].any())
 
-    def cut(self, fewest: int, most: int | None, tolerance: float) -> int:
+    def cut(self, fewest: int, tolerance: float) -> int:
         """Return the smallest size that is as good as the best. With few rows little is shown, and little is cut."""
-        steps = [step for step, size in enumerate(self.sizes) if fewest <= size <= (size if most is None else most)]
+        steps = [step for step, size in enumerate(self.sizes) if size >= fewest]
         if not steps:
             return 0
         best, allowance = min(steps, key=lambda step: self._cost(step, 0)[0]), tolerance * self.explained
 
-        def as_good(step: int, other: int) -> bool:
-            cost, error = self._cost(step, other)
-            # A rare flag moves the total little, but beyond doubt; a cost that clear gets less allowance.
-            return cost + error <= allowance and cost <= max(_CLEAR_COST * error, allowance / 4)
+        sample = self.validation.sample
+        # The order was chosen on these same rows, which flatters a short list by about one row's loss for each
+        # feature that it leaves out, as in Akaike's criterion.
+        flattery = (1 if sample.classes else 2 * sample.mean_and_error(self.losses[best])[0]) / sample.effective_rows()
 
-        # The best of a noisy curve may be best by luck, so it too must be shown to match the longest list.
-        return int(
-            self.sizes[next((step for step in steps if as_good(step, best) and as_good(step, steps[-1])), steps[-1])]
-        )
+        def as_good(step: int) -> bool:
+            cost, error = self._cost(step, best)
+            # A rare flag moves the total little, but beyond doubt; a cost that clear gets less allowance.
+            near_best = cost + error <= allowance and cost <= max(_CLEAR_COST * error, allowance / 4)
+            left_out = self.sizes[-1] - self.sizes[step]
+            return (near_best or step > best) and self._cost(step, -1)[0] + flattery * left_out <= allowance
+
+        return int(self.sizes[next(filter(as_good, steps))])
 
     def _cost(self, step: int, other: int) -> tuple[float, float]:
         return self.validation.sample.mean_and_error(self.losses[step] - self.losses[other])
@@ -62,15 +66,15 @@ def trace_curve(
     nominees: np.ndarray,
     kept: np.ndarray,
     p_values: np.ndarray,
-    real_share: float,
+    level: float,
     most: int | None,
     run_tasks: RunTasks,
 ) -> Curve:
-    """`kept` and `p_values` go with `nominees`. One that is credible neither by those nor out of fold drops out."""
+    """`kept` and `p_values` go with `nominees`. One that reaches `level` neither by those nor out of fold drops out."""
     gain, error = validation.importances(nominees, run_tasks)
     # Each row's luck counts twice, in its own fold and in training the others: that doubles the variance on noise.
     out_of_fold = special.ndtr(-gain / np.maximum(np.sqrt(2) * error, 1e-300))
-    stands = kept | credible(np.minimum(p_values, out_of_fold), real_share)
+    stands = kept | (np.minimum(p_values, out_of_fold) <= level)
     order = nominees[stands][np.lexsort((-gain[stands], ~kept[stands]))]
     head = int(kept.sum())
     sizes = np.unique([0, head, *(head + spaced_sizes(len(order) - head, _CURVE_POINTS)), min(most or 0, len(order))])

@@ -16,7 +16,7 @@ def test_spark_submit_on_separate_executors_survives_the_loss_of_one(table, clas
     submit = [BIN / "spark-submit", "--master", "local-cluster[2,1,1024]", *spark_options(), *job]
     process = start(submit, log, SPARK_WORKER_DIR=str(tmp_path / "work"), SPARK_SCALA_VERSION="2.13")
     wait_until(lambda: "Fitting the methods" in log.read_text(), process, log)
-    children = psutil.Process(process.pid).children()
+    children = [child for child in psutil.Process(process.pid).children() if child.name() == "java"]
     executors = [child for child in children if any("ExecutorBackend" in word for word in child.cmdline())]
     assert len(executors) == 2
     executors[0].kill()

@@ -15,7 +15,7 @@ def test_the_commands_and_the_python_run(spark, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     loans = demo.portfolio(2000)
     loans.to_parquet("loans.parquet")
-    commands = re.findall(r"^fs-spark (.*)$", README, re.MULTILINE)
+    commands = re.findall(r"^fs-spark (.*)$", "".join(re.findall(r"```sh\n(.*?)```", README, re.DOTALL)), re.MULTILINE)
     assert len(commands) >= 3
     for command in commands:
         main(shlex.split(command, comments=True))

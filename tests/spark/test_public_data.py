@@ -39,7 +39,7 @@ def test_correlations_equal_scipys_on_hmeq(public_data, spearman):
         assert found == pytest.approx(expected, abs=1e-9), name
     pair, rows = result.table("correlations").iloc[0], frame[["MORTDUE", "VALUE"]].dropna()
     assert (pair.feature_a, pair.feature_b) == ("MORTDUE", "VALUE")
-    assert pair.value == pytest.approx(correlate(rows.MORTDUE, rows.VALUE)[0], abs=1e-3 if spearman else 1e-9)
+    assert pair.value == pytest.approx(correlate(rows.MORTDUE, rows.VALUE)[0], abs=1e-9)
     assert by_feature(result).status["DEBTINC"] != "leak"
 
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from fs_spark.maths.correlation import pearson
 from fs_spark.maths.tally import total
 from tests.samples import TASKS, as_pool, coin, plan_for, planted, statistics_of
 
@@ -95,6 +96,15 @@ def test_correlations_with_the_target_equal_scipys(task, spearman):
     category = eta(frame.grade, frame.y) if task == "regression" else cramers_v(frame.grade, frame.y)
     assert found["gap"].correlation == pytest.approx(number, abs=1e-9)
     assert found["grade"].correlation == pytest.approx(category, abs=1e-9)
+
+
+def test_spearman_from_a_pool_that_is_a_small_part_of_the_table_is_close():
+    random = np.random.default_rng(0)
+    y = random.normal(size=300_000)
+    frame = pd.DataFrame({"x": np.exp(3 * (y + random.normal(size=len(y)))).round(1), "y": y})
+    plan = plan_for(as_pool(frame[:20_000])[0], 0, spearman=True)
+    found = pearson(*plan.tally(as_pool(frame)[0].rows).moments[0])
+    assert found == pytest.approx(stats.spearmanr(frame.x, y)[0], abs=1e-3)
 
 
 def test_pairs_of_every_type_equal_scipys_on_the_rows_that_both_have():
