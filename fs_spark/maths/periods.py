@@ -17,6 +17,7 @@ class Periods:
     starts: np.ndarray  # dates are days since 1970
     labels: list[str]
     training: int  # how many come before the hold-out
+    holdout_share: float
 
     @property
     def cutoff(self) -> float:
@@ -38,8 +39,10 @@ def cut_periods(times: np.ndarray, rows: np.ndarray, dates: bool, holdout_share:
         prefix = "" if len(first) == len(times) else "from "
         names = [prefix + _show(time, dates) for time in times[first]]
     later = 1 - (np.cumsum(rows) - rows)[first] / rows.sum()
-    held = holdout_share > 0 and len(first) > 1
-    return Periods(times[first], names, 1 + int(np.abs(later[1:] - holdout_share).argmin()) if held else len(first))
+    if not holdout_share or len(first) < 2:
+        return Periods(times[first], names, len(first), 0.0)
+    training = 1 + int(np.abs(later[1:] - holdout_share).argmin())
+    return Periods(times[first], names, training, float(later[training]))
 
 
 def _calendar_labels(days: np.ndarray) -> np.ndarray | None:

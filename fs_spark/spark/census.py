@@ -75,6 +75,7 @@ def take_census(table: Table, config: Config) -> Census:
         periods = _find_periods(times, *span, not table.columns[config.time].is_number, share)
         if share and len(periods.starts) < 2:
             raise InputError(f"time: {config.time!r} has one value, so no later period can be held out")
+        share = periods.holdout_share
     left_out = sum(group.rows for group in groups) - int(class_rows.sum())
     return Census(target, class_rows, left_out, share, periods, value_sql, weight_sql, time_sql)
 

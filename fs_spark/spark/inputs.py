@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+from pyarrow import parquet
 from pyspark.errors import AnalysisException, ParseException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession, functions
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from fs_spark.config import Config
@@ -44,7 +45,7 @@ def open_input(spark: SparkSession, location: str, config: Config) -> Source:
         _refuse_version(location, config)
         if kind == "parquet":
             # Without the merge, a column that only some files have would come and go with their order.
-            return Source(spark.read.option("mergeSchema", True).parquet(pattern), path)
+            return Source(_restore_timestamps(spark.read.option("mergeSchema", True).parquet(pattern), local), path)
     keys = [name for key, name in config.roles.items() if key in ("group", "sampling.column")]
     dates = [config.time] if config.time else []
     as_text = [*config.categorical, *keys]
@@ -78,6 +79,23 @@ def _as_arrow(column: pd.Series) -> pa.Array:
     return pa.array(column.astype(str), pa.string(), mask=column.isna().to_numpy())
 
 
+def _restore_timestamps(frame: DataFrame, local: Path | None) -> DataFrame:
+    """Spark reads the nanosecond timestamps that pandas writes only as plain numbers, which would pass for features."""
+    longs = {name for name, kind in frame.dtypes if kind == "bigint"}
+    if not longs or local is None or not local.exists():
+        return frame
+    written = parquet.read_schema(_first_file(local))
+    moments = [field.name for field in written if pa.types.is_timestamp(field.type) and field.name in longs]
+    restored = {name: functions.expr(f"timestamp_micros({identifier(name)} DIV 1000)") for name in moments}
+    return frame.withColumns(restored) if restored else frame
+
+
+def _first_file(local: Path) -> Path | None:
+    files = (Path(file) for file in glob.iglob(glob.escape(str(local)) + "/**", recursive=True))
+    data = (file for file in files if file.is_file() and not file.name.startswith("_"))
+    return local if local.is_file() else next(data, None)
+
+
 def _open_table(spark: SparkSession, location: str, name: str, config: Config) -> Source:
     try:
         details = spark.sql(f"DESCRIBE TABLE EXTENDED {name}").collect()
@@ -108,9 +126,7 @@ def _find_format(spark: SparkSession, location: str, pattern: str, local: Path |
     if local and local.exists():
         if (local / "_delta_log").is_dir():
             return "delta"
-        files = (Path(file) for file in glob.iglob(glob.escape(str(local)) + "/**", recursive=True))
-        data = (file for file in files if file.is_file() and not file.name.startswith("_"))
-        first = local if local.is_file() else next(data, None)
+        first = _first_file(local)
         name = first.name if first else None
         if first:
             with first.open("rb") as stream:

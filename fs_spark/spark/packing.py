@@ -72,9 +72,8 @@ def pack(table: Table, layout: Layout, census: Census, config: Config) -> DataFr
     )
     key = "content"
     if census.rows * len(layout.names) <= SMALL_TABLE_CELLS:
-        scales = ",".join(map(repr, _largest_sizes(packed, len(numbers)).tolist()))
-        # One string is a far smaller plan than thousands of literals.
-        scaled = f"zip_with(numbers, from_json('[{scales}]', 'ARRAY<DOUBLE>'), (x, size) -> FLOAT(x / size))"
+        sizes = ", ".join(map(sql.number, _largest_sizes(packed, len(numbers))))
+        scaled = f"zip_with(numbers, CAST(array({sizes}) AS ARRAY<DOUBLE>), (x, size) -> FLOAT(x / size))"
         key = f"xxhash64({seed}, {scaled}, transform(texts, x -> lower(x)))"
     keyed = with_columns(with_columns(packed, "*", content=f"xxhash64({seed}, numbers, texts)"), "*", key=key)
     return with_columns(keyed, "*", entity=f"IF(member IS NULL, key, xxhash64({seed}, member))").drop("member")

@@ -105,6 +105,7 @@ def local_settings(brief: bool = False) -> dict[str, str]:
         "spark.sql.execution.arrow.maxBytesPerBatch": str(16 * 2**20),
         "spark.sql.execution.arrow.localRelationThreshold": "0",
         "spark.sql.legacy.javaCharsets": "true",
+        "spark.sql.legacy.parquet.nanosAsLong": "true",
         "spark.sql.constraintPropagation.enabled": "false",  # its time grows with the square of the columns
         "spark.databricks.delta.snapshotPartitions": "1",
     }

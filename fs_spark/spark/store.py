@@ -80,8 +80,9 @@ class Store:
 
     def run_ids(self) -> list[str]:
         """Return the finished runs, oldest first."""
-        runs = self._open("runs")
-        rows = [] if runs is None else runs.select("finished_at", "run_id").collect()
+        with sql.explained(OutputError, f"cannot read {self.output}"):
+            runs = self._open("runs")
+            rows = [] if runs is None else runs.select("finished_at", "run_id").collect()
         return [run_id for _, run_id in sorted(rows)]
 
     def read(self, run_id: str | None = None) -> dict[str, pa.Table]:
@@ -166,7 +167,8 @@ class Store:
     def _open_path(self, name: str) -> tuple[DataFrame | None, bool]:
         """Return the Delta table at the path, or else whether the path holds someone else's files."""
         local = self.folder and self.folder / name
-        if local is None or any(local.glob("_delta_log/*.json")):
+        # Spark is always asked for `runs`, so that a session without Delta fails before the long work.
+        if local is None or name == "runs" or any(local.glob("_delta_log/*.json")):
             try:
                 frame = self.spark.read.format("delta").load(self._path(name))
                 _ = frame.schema  # Spark Connect looks only now

@@ -199,3 +199,11 @@ def test_parquet_delta_versions_tables_and_filters(spark, tmp_path):
         rows_and_version(delta, input_version=5)
     with pytest.raises(InputError, match="no file or table"):
         rows_and_version("no_such.table")
+
+
+def test_the_nanosecond_timestamps_that_pandas_writes_are_dates(tmp_path):
+    days = pd.date_range("2024-01-01", periods=300).as_unit("ns")
+    planted(rows=300).assign(opened=days, closed=days).to_parquet(tmp_path / "rows.parquet")
+    result = select_features(tmp_path / "rows.parquet", target="y", time="opened", **FILTERS_ONLY)
+    assert by_feature(result).status["closed"] == "set_aside"
+    assert result.table("drift").label[0] == "2024-01"

@@ -82,6 +82,14 @@ def test_rare_events_are_all_kept_and_the_weights_restore_their_rate(spark):
     assert np.average(pools[0].target, weights=pools[0].weight) == pytest.approx(0.001, rel=0.1)
 
 
+def test_drivers_are_found_at_an_event_rate_of_one_in_a_thousand():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(200_000, 6)), columns=list("abcdef"))
+    frame["y"] = coin(random, frame.a + 1.5 * (frame.b > 0.5) - 8.1)
+    assert frame.y.mean() == pytest.approx(0.001, rel=0.15)
+    assert set(select_features(frame, target="y", **QUICK).selected) == {"a", "b"}
+
+
 def panel(customers=300, months=20):
     random, customer = np.random.default_rng(0), np.repeat(np.arange(customers), months)
     frame = pd.DataFrame(random.normal(size=(customers, 6))[customer], columns=list("abcdef"))
