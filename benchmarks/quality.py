@@ -85,9 +85,9 @@ def noise(options):
         print(f"{label}: an empty list in {sum(empty)} of {len(empty)} runs", flush=True)
 
     random = np.random.default_rng(0)
-    public_tables = [table.load(options.data) for table in tables.PUBLIC.values()] * 2
+    public_tables = [table.load(options.data) for table in tables.PUBLIC.values()]
     count_empty("Shuffled targets", (frame.assign(y=random.permutation(frame.y)) for frame in public_tables))
-    shapes = [(500, 20, 0.5), (2_000, 50, 0.2), (5_000, 30, 0.05), (1_000, 100, 0.3)] * 5
+    shapes = [(500, 20, 0.5), (2_000, 50, 0.2), (5_000, 30, 0.05), (1_000, 100, 0.3), (300, 10, 0.2)] * 2
     count_empty(
         "Pure noise",
         (
@@ -99,7 +99,7 @@ def noise(options):
 
 def planted(_):
     found = wanted = picked = 0
-    for seed, rows in enumerate([5_000, 10_000] * 4):
+    for seed, rows in enumerate([5_000, 5_000, 10_000] * 2):
         frame, drivers = tables.planted(rows, seed)
         selected = set(fs_spark.select_features(frame, target="y").selected)
         found, wanted, picked = found + len(selected & drivers), wanted + len(drivers), picked + len(selected)

@@ -12,7 +12,8 @@ from fs_spark.spark.session import get_session
 
 package, name, parameters = sys.argv[1], sys.argv[2], json.loads(sys.argv[3])
 spark = get_session({"spark.sql.shuffle.partitions": "3"}, brief=True)
-settings = spark.sql("SET").collect()
+settings = set(spark.sql("SET").collect())
+type(spark.conf).set = type(spark.conf).unset = type(spark).stop = None  # calling one now fails the task
 [entry_point] = [each for each in metadata.distribution(package).entry_points if each.name == name]
 
 
@@ -27,5 +28,6 @@ except FsSparkError as error:
     print("raised:", error)
 print("returned:", call())
 print("retried:", call())
-print("settings kept:", spark.sql("SET").collect() == settings)
+print("settings changed:", settings - set(spark.sql("SET").collect()))
+print("settings that Delta added:", set(spark.sql("SET").collect()) - settings)
 print("runs:", [row.run_id for row in spark.table(f"{parameters['output']}.latest_runs").collect()])

@@ -41,7 +41,7 @@ def test_the_bundles_task_runs_from_the_wheel_as_databricks_would_call_it(wheel,
         "raised: target: no column",
         "returned: None",
         "retried: None",
-        "settings kept: True",
+        "settings changed: set()",
         "runs: ['job-42']",
     ):
         assert line in printed
