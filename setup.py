@@ -25,7 +25,7 @@ DEV = [
     "build",
     "catboost>=1.2",
     "databricks-sdk",
-    "deltalake",
+    "deltalake<2",
     "hypothesis",
     "import-linter",
     "mypy",
