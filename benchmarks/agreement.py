@@ -24,7 +24,7 @@ def planted(seed, rows=2_000):
 
 
 def agrees(seed):
-    """Both must confirm every driver, and neither may confirm what the other rejects more than once in 20."""
+    """Both must confirm every driver, and we nothing more than the package, which confirms some noise too."""
     frame, drivers = planted(seed)
     frame.to_csv(WORK / "agreement.csv", index=False)
     package = run_peer("borutashap", "borutashap_fit.py", WORK / "agreement.csv", TRIALS, 4)
@@ -36,7 +36,7 @@ def agrees(seed):
     }
     ours, theirs = set(fs_spark.select_features(frame, target="y", **settings).selected), set(package["accepted"])
     print(f"Table {seed}: fs-spark {sorted(ours)}, BorutaShap {sorted(theirs)}")
-    return drivers <= ours & theirs and len(ours ^ theirs) <= 1
+    return drivers <= ours <= theirs
 
 
 if __name__ == "__main__":
