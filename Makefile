@@ -7,6 +7,7 @@ demo: .venv/local
 	$(BIN)/fs-spark demo
 
 test: .venv/dev
+	$(BIN)/python -m tests.warm_up
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/dev

@@ -83,6 +83,8 @@ def method_curve(points: pd.DataFrame, picked: Sequence[int], label: str) -> Fig
         axes.axvline(np.median(picked), color=VERMILION, linewidth=1.2, label=f"median pick: {np.median(picked):g}")
     _size_axis(axes, points["size"].max())
     axes.set_ylabel(label)
+    if points.value.abs().max() >= 1e4:
+        axes.yaxis.set_major_formatter(_compact)
     axes.legend(loc="lower right")
     return figure
 

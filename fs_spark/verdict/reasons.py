@@ -41,10 +41,9 @@ class Reasons:
             most = decision.config.max_features
             if most and choice.selected.sum() + len(set(decision.config.keep) - set(decision.names)) >= most:
                 return "redundant", f"Dropped: {votes}, but max_features leaves room for only {most}."
-            return (
-                "redundant",
-                f"Dropped: {votes}, but in cross-validation the selected features do as well without it.",
-            )
+            voted = any(picked[feature] for picked in self.votes.values())
+            status, joint = ("redundant", "but") if voted else ("weak", "and")
+            return status, f"Dropped: {votes}, {joint} in cross-validation the selected features do as well without it."
         if decision.config.vote.rule == "majority":
             return "outvoted", f"Dropped: {votes}, which is no majority."
         if not decision.modelled[feature]:
