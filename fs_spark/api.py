@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -105,7 +104,7 @@ def run(
 
 
 def _already_finished(stored: Result, config: Config, progress: Progress) -> Result:
-    asked, done = json.loads(json.dumps(config.public())), stored.config
+    asked, done = config.public(), stored.config
     if differing := [
         key for key in done if key in asked and asked[key] != done[key] and key not in _NO_EFFECT_ON_RESULT
     ]:

@@ -34,10 +34,8 @@ def choose_by_evidence(
     ballot: Ballot, field: Field, signs: Signs, pool: Sample, config: Config, run_tasks: RunTasks
 ) -> Choice:
     """`pool` holds the modelled features."""
-    sample, features = (
-        pool.subsample(derive_seed(config.seed, "trim"), config.vote.rows),
-        np.flatnonzero(field.modelled),
-    )
+    sample = pool.subsample(derive_seed(config.seed, "trim"), config.vote.rows)
+    features = np.flatnonzero(field.modelled)
     place, everyone = np.cumsum(field.modelled) - 1, np.arange(len(field.kept))
     alone, paired = signs.alone[field.candidates], signs.paired[field.candidates]
     level, p_values = credible_level(alone), np.minimum(signs.alone, signs.paired * len(alone))
