@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fs_spark.maths.binning import mid_ranks
+from fs_spark.maths.binning import Distribution, NumberBins, mid_ranks
 from fs_spark.maths.correlation import standardise
 from fs_spark.maths.sample import Sample
 from fs_spark.maths.seeds import uniform
 
 _FEW_LEVELS = 32  # trees can isolate this many levels without being told their order
+_TREE_BINS = 30  # few bins blunt the edge that gain gives to columns with many values
 _ENCODING_BLOCKS = 16
 _PRIOR_ROWS = 10.0
 _MOST_RESPONSES = 4
@@ -61,12 +62,25 @@ def encode_out_of_fold(sample: Sample, feature: int, responses: np.ndarray, seed
 
 
 def tree_matrix(sample: Sample, seed: int) -> np.ndarray:
-    """Return one column per feature: its codes, or the out-of-fold encoding of a category with many levels."""
+    """Return each feature's bin, from 0 up. A category with many levels is cut by its out-of-fold encoding.
+
+    Cutting here, once, saves the boosters from sorting every column again in each of their many fits.
+    """
     matrix = sample.codes.astype(np.float32)
     for feature, coding in enumerate(sample.codings):
-        if coding.categorical and coding.size > _FEW_LEVELS:
-            matrix[:, feature] = encode_out_of_fold(sample, feature, leading_responses(sample)[:, :1], seed)[:, 0]
+        if coding.values is not None:
+            absent = tuple(np.flatnonzero(np.isnan(coding.values)).tolist())
+            matrix[:, feature] = _cut(matrix[:, feature], sample.weight, absent)
+        elif coding.size > _FEW_LEVELS:
+            encoded = encode_out_of_fold(sample, feature, leading_responses(sample)[:, :1], seed)
+            matrix[:, feature] = _cut(encoded[:, 0], sample.weight)
     return matrix
+
+
+def _cut(values: np.ndarray, weight: np.ndarray, apart: tuple[float, ...] = ()) -> np.ndarray:
+    values = values.astype(float)
+    bins = NumberBins(Distribution.of(values, weight, apart).edges(_TREE_BINS), apart).locate(values)
+    return (np.cumsum(np.bincount(bins) > 0) - 1)[bins]
 
 
 def linear_design(sample: Sample, seed: int) -> Design:

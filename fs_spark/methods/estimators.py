@@ -13,7 +13,6 @@ Estimator = Literal["lightgbm", "xgboost", "random_forest", "decision_tree", "ca
 
 _ROUNDS = 32
 _LEARNING_RATE = 0.18
-_BINS = 31  # few bins blunt the edge that gain gives to columns with many values
 
 
 @dataclass(frozen=True)
@@ -58,6 +57,7 @@ class Trees:
 
 
 def fit_trees(estimator: Estimator, problem: Problem) -> Trees:
+    """Fit to columns of bins, as `tree_matrix` gives them."""
     if estimator in ("random_forest", "decision_tree"):
         return _scikit_learn(problem, forest=estimator == "random_forest")
     return {"lightgbm": _lightgbm, "xgboost": _xgboost, "catboost": _catboost}[estimator](problem)
@@ -90,14 +90,17 @@ def _lightgbm(problem: Problem) -> Trees:
     settings = lightgbm_settings(problem) | {
         "learning_rate": _LEARNING_RATE * problem.haste,
         "num_leaves": 15,
-        "max_bin": _BINS,
+        "min_data_in_bin": 1,
         "lambda_l2": 1.0,
         # A column that a tree leaves out costs it nothing; one that only a split leaves out is still counted.
         "feature_fraction": problem.column_share**0.5,
         "feature_fraction_bynode": problem.column_share**0.5,
         "feature_pre_filter": False,
     }
-    data = lightgbm.Dataset(problem.matrix, problem.target, weight=problem.weight)
+    # A few rows that hold every bin of every column spare LightGBM its search for bins, which is half of a fit.
+    sizes = problem.matrix.max(axis=0) + 1
+    bins = lightgbm.Dataset(np.arange(sizes.max(), dtype=np.float32)[:, None] % sizes, params=settings)
+    data = lightgbm.Dataset(problem.matrix, problem.target, weight=problem.weight, reference=bins)
     model = lightgbm.train(settings, data, problem.rounds, keep_training_booster=True)
 
     def predict(matrix: np.ndarray, **options: bool) -> np.ndarray:
@@ -113,7 +116,6 @@ def _xgboost(problem: Problem) -> Trees:
         "objective": problem.choose("reg:squarederror", "binary:logistic", "multi:softprob"),
         "eta": _LEARNING_RATE * problem.haste,
         "max_depth": 5,
-        "max_bin": _BINS,
         "colsample_bynode": problem.column_share,
         "seed": problem.seed,
         "nthread": problem.threads,
@@ -139,7 +141,6 @@ def _catboost(problem: Problem) -> Trees:
             "iterations": 2 * problem.rounds,
             "learning_rate": _LEARNING_RATE * problem.haste,
             "depth": 4,
-            "border_count": _BINS,
             "random_seed": problem.seed,
             "thread_count": problem.threads,
             "verbose": False,

@@ -94,8 +94,8 @@ def test_every_estimator_finds_the_drivers(name, estimator):
 @every_estimator
 @every_task
 def test_shap_gives_one_score_per_feature_even_with_as_many_classes_as_features(estimator, task):
-    matrix = np.random.default_rng(0).normal(size=(300, 3)).astype(np.float32)
-    target = {"binary": matrix[:, 1] > 0, "multiclass": np.digitize(matrix[:, 1], [-0.5, 0.5])}.get(task, matrix[:, 1])
+    matrix = np.random.default_rng(0).integers(30, size=(300, 3)).astype(np.float32)
+    target = {"binary": matrix[:, 1] > 14, "multiclass": np.digitize(matrix[:, 1], [10, 20])}.get(task, matrix[:, 1])
     trees = fit_trees(estimator, Problem(matrix, target.astype(float), np.ones(300), TASKS[task], 0, 1))
     scores = trees.mean_absolute_shap(matrix, np.ones(300))
     assert scores.shape == (3,)
@@ -110,7 +110,13 @@ def test_boruta_confirms_no_undecided_feature_even_if_it_rejects_none(engine):
     assert stopped_early.undecided.all()
     assert not stopped_early.picked.any()
     assert boruta.select(sample, boruta.params(trials=3, engine=engine, tentative=True), seed=0, threads=1).picked.all()
-    assert picks(boruta, planted(), engine=engine) == DRIVERS
+
+
+@pytest.mark.parametrize("engine", ["native", "borutapy"])
+def test_boruta_confirms_every_driver_and_noise_no_more_often_than_its_level(engine):
+    found = [picks(METHODS["boruta"], planted(seed=seed), engine=engine) for seed in range(4)]
+    assert all(picked >= DRIVERS for picked in found)
+    assert sum(len(picked - DRIVERS) for picked in found) <= 0.05 * 6 * len(found)  # six noise columns in each
 
 
 def test_too_few_boruta_trials_are_refused_with_the_number_needed():

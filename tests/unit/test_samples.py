@@ -9,7 +9,7 @@ from sklearn import metrics
 
 from fs_spark.config import Sampling
 from fs_spark.maths.correlation import variance_inflation
-from fs_spark.maths.design import encode_out_of_fold, leading_responses
+from fs_spark.maths.design import encode_out_of_fold, leading_responses, tree_matrix
 from fs_spark.maths.interactions import best_interactions
 from fs_spark.maths.metrics import headline_score
 from fs_spark.maths.twins import similarities
@@ -24,6 +24,17 @@ def test_a_group_lies_in_one_fold(timed):
     folds = replace(sample, time=random.random(1200) if timed else None).folds(4, 0)
     assert (np.sum(folds, axis=0) == 1).all()
     assert sum(len(np.unique(sample.unit[test])) for test in folds) == len(np.unique(sample.unit))
+
+
+def test_trees_get_few_bins_in_order_with_gaps_and_rare_flags_apart():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"gappy": random.normal(size=3000), "flag": np.arange(3000) == 7, "y": np.arange(3000) % 2})
+    frame.loc[:1, "gappy"] = np.nan
+    gappy, flag = tree_matrix(sample_of(frame.astype(float))[0], seed=0).T
+    assert set(gappy) == set(range(31))
+    assert np.flatnonzero(gappy == 0).tolist() == [0, 1]
+    assert (np.diff(gappy[2:][frame.gappy[2:].argsort()]) >= 0).all()
+    assert np.flatnonzero(flag).tolist() == [7]
 
 
 def test_with_a_time_column_folds_are_spans_of_time():
