@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from fs_spark.config import Config, load_config
 from fs_spark.errors import ConfigError, InputError, OutputError
 from fs_spark.progress import Progress
-from fs_spark.report.files import check_report, default_report
+from fs_spark.report.files import check_report, default_report, write_report
 from fs_spark.result import Result
 from fs_spark.spark.session import get_session
 
@@ -93,13 +94,15 @@ def run(
     if store:
         store.check_writable()
     result = Result(prepared.finish(), spark)
-    if store:
-        with progress.stage("write", "Writing the tables"):
-            if not store.write(result.tables, new_id=config.run_id is None):
-                result = _already_finished(Result(store.read(config.run_id), spark), config, progress)
-    if report:
-        with progress.stage("report", "Drawing the report"):
-            result.report(report)
+    with ThreadPoolExecutor(1) as meanwhile:
+        page = meanwhile.submit(result.report) if report else None  # Python draws while the JVM writes
+        if store:
+            with progress.stage("write", "Writing the tables"):
+                if not store.write(result.tables, new_id=config.run_id is None):
+                    result, page = _already_finished(Result(store.read(config.run_id), spark), config, progress), None
+        if report:
+            with progress.stage("report", "Drawing the report"):
+                write_report(report, page.result() if page else result.report())
     return result
 
 

@@ -9,9 +9,10 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,12 +28,25 @@ DELTA_SETTINGS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
+# Delta asks for these, but Spark's own copies are the ones that get loaded. Each start would resolve and copy them.
+_SHIPPED_WITH_SPARK = (
+    "com.fasterxml.jackson.core:*",
+    "org.apache.hadoop:hadoop-client-*",
+    "org.apache.logging.log4j:*",
+    "org.apache.parquet:*",
+)
+# Starting roomy saves the full collections that would otherwise grow the heap and the classes' space step by step.
+_GARBAGE_COLLECTION = "-XX:+UseParallelGC -XX:InitialRAMPercentage=10 -XX:MetaspaceSize=256m"
 _OLDEST_JAVA = {"3": 8, "4": 17}
 _INSTALL_LOCAL = 'install fs-spark with its "local" extra: pip install ".[local]"'
 
 
 def get_session(
-    settings: Mapping[str, str] | None = None, *, log: Path | None = None, brief: bool = False
+    settings: Mapping[str, str] | None = None,
+    *,
+    log: Path | None = None,
+    brief: bool = False,
+    preload: Sequence[str] = (),
 ) -> SparkSession:
     """Return the platform's session untouched, or else start one on this machine.
 
@@ -44,6 +58,8 @@ def get_session(
         The file that takes the output of a JVM that is started here, in place of the terminal.
     brief
         The work is known to be small, so the JVM should favour starting quickly.
+    preload
+        Modules to import while that JVM starts.
     """
     try:
         from pyspark.sql import SparkSession
@@ -52,7 +68,11 @@ def get_session(
 
     if platform_provides_session():
         return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
-    return _start_local({**local_settings(brief), **(settings or {})}, log)
+    with ThreadPoolExecutor(1) as meanwhile:
+        imported = meanwhile.map(import_module, preload)
+        spark = _start_local({**local_settings(brief), **(settings or {})}, log)
+        list(imported)
+    return spark
 
 
 def platform_provides_session() -> bool:
@@ -89,13 +109,14 @@ def local_settings(brief: bool = False) -> dict[str, str]:
     # The rest of the memory is for Python: the driver's sample, and a worker per core.
     heap_megabytes = max(1024, psutil.virtual_memory().total // 3 // 2**20)
     # The optimising compiler costs a short run more time than it saves.
-    java_options = "-XX:+UseParallelGC" + (" -XX:TieredStopAtLevel=1" if brief else "")
+    java_options = _GARBAGE_COLLECTION + (" -XX:TieredStopAtLevel=1" if brief else "")
     return {
         **DELTA_SETTINGS,
         "spark.master": "local[*,2]",
         "spark.app.name": "fs-spark",
         "spark.driver.memory": f"{heap_megabytes}m",
         "spark.driver.extraJavaOptions": java_options,
+        "spark.jars.excludes": ",".join(_SHIPPED_WITH_SPARK),
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",

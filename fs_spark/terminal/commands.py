@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from fs_spark.result import Result
 
 _BRIEF_BYTES = 20_000_000
+_SLOW_IMPORTS = ("pandas", "pyarrow.parquet", "scipy.stats", "matplotlib.figure")
 
 
 def run(options: Namespace) -> None:
@@ -103,7 +104,7 @@ def _run(config: Config, verbose: bool, data: pd.DataFrame | None = None) -> Res
     )
     with progress.stage("start", "Starting Spark"):
         settings = {**_catalog(schema_parts(output) or name_parts(source)), **config.spark}
-        spark = get_session(settings, log=log, brief=brief)
+        spark = get_session(settings, log=log, brief=brief, preload=_SLOW_IMPORTS)
         from fs_spark import api
         from fs_spark.terminal.results import print_result
     progress.count_tasks = partial(count_tasks, spark)
