@@ -105,7 +105,7 @@ class Decision:
         sample = self._samples[0].subsample(derive_seed(self.config.seed, "pairs"), self.config.vote.rows)
         partners, paired[features] = best_interactions(sample)
         partner[features] = features[partners]
-        return Signs(np.array([each.p_value for each in self.measured.statistics]), paired, partner)
+        return Signs(np.array([each.p_value for each in self.measured.statistics]), paired, partner, self.candidates)
 
     @cached_property
     def modelled(self) -> np.ndarray:

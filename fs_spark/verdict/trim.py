@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -13,6 +14,7 @@ from fs_spark.verdict.judge import CrossValidation
 from fs_spark.verdict.tasks import RunTasks
 
 _CURVE_POINTS = 12
+_MOST_EXPLAINED = 4.0  # times the loss that remains, which a strong model's allowance would otherwise swamp
 _CLEAR_COST = 3.0  # standard errors
 
 
@@ -27,7 +29,7 @@ class Curve:
     losses: np.ndarray  # (sizes, rows)
     scores: list[tuple[int, Score]]
 
-    @property
+    @cached_property
     def explained(self) -> float:
         """How much less the best list loses than no features at all."""
         return max(*(self._cost(0, step)[0] for step in range(len(self.sizes))), 1e-300)
@@ -41,12 +43,13 @@ class Curve:
         steps = [step for step, size in enumerate(self.sizes) if size >= fewest]
         if not steps:
             return 0
-        best, allowance = min(steps, key=lambda step: self._cost(step, 0)[0]), tolerance * self.explained
-
-        sample = self.validation.sample
-        # The order was chosen on these same rows, which flatters a short list by about one row's loss for each
-        # feature that it leaves out, as in Akaike's criterion.
-        flattery = (1 if sample.classes else 2 * sample.mean_and_error(self.losses[best])[0]) / sample.effective_rows()
+        sample, best = self.validation.sample, min(steps, key=lambda step: self._cost(step, 0)[0])
+        remaining = sample.mean_and_error(self.losses[best])[0]
+        allowance = tolerance * min(self.explained, _MOST_EXPLAINED * remaining)
+        # The order was chosen on these same rows, which flatters a short list for each feature that it leaves out.
+        # Akaike's criterion charges a row's worth of loss, and luck can only work on the part that is unexplained.
+        charge = remaining / (remaining + self.explained) if sample.classes else 2 * remaining
+        flattery = charge / sample.effective_rows()
 
         def as_good(step: int) -> bool:
             cost, error = self._cost(step, best)
