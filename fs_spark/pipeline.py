@@ -93,7 +93,7 @@ class Run:
                 spearman=correlation.spearman,
             )
         with self.progress.stage("scan", "Measuring every row"):
-            tally = scan(drawn.marked, plan, unpack, census.rows)
+            tally = scan(drawn, plan, unpack, census.rows)
             row_weight = design_effect(drawn.training, plan.stratum(drawn.training.rows.target))
             training_periods = periods.training if periods else 1
             statistics = conclude(

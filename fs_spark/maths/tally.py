@@ -14,8 +14,9 @@ from fs_spark.maths.ranks import Ranks
 from fs_spark.maths.rows import Rows
 
 TARGET_STRATA = 4  # a regression target is cut into quartiles for WoE and IV
-_CHUNK_CELLS = 2**20  # bounds the temporaries
-_CACHE_CELLS = 2**16  # a block this size stays in the CPU's cache while it is compared with every edge
+_CHUNK_CELLS = (2**17, 2**20)  # the fewest and the most that are tallied at once
+_CELLS_PER_PAIR = 2_000  # a pair with a category costs about as much to start on
+_EDGE_CELLS = 2**18  # this many edges stay in the CPU's cache
 _SEARCH_CELLS = 2_000_000
 
 
@@ -102,13 +103,19 @@ class ScanPlan:
         return target.astype(np.intp) if self.classes else np.searchsorted(self.target_cuts, target)
 
     def tally(self, rows: Rows) -> Tally:
-        step = max(256, _CHUNK_CELLS // len(self.bins))
-        result = total(self._tally(rows.take(slice(start, start + step))) for start in range(0, len(rows), step))
-        return result or self._tally(rows)
+        levels, step = self._locate_levels(rows), self._chunk_rows
+        chunks = (slice(start, start + step) for start in range(0, len(rows), step))
+        return total(self._tally(rows.take(chunk), levels[chunk]) for chunk in chunks) or self._tally(rows, levels)
 
-    def _tally(self, rows: Rows) -> Tally:
+    @cached_property
+    def _chunk_rows(self) -> int:
+        """Few enough to stay in the CPU's cache, unless what every chunk costs, whatever its size, outweighs that."""
+        counts = (self.periods or 1) * self.strata * int(self.starts[-1])
+        fixed_cells = counts + _CELLS_PER_PAIR * len(self.pairs.others)
+        return max(256, int(np.clip(4 * fixed_cells, *_CHUNK_CELLS)) // len(self.bins))
+
+    def _tally(self, rows: Rows, levels: np.ndarray) -> Tally:
         values, usable = self._centred(rows.numbers)
-        levels = self._locate_levels(rows)
         slots = np.empty((len(rows), len(self.bins)), np.intp)
         width, all_bins = len(self.number_bins), int(self.starts[-1])
         self._locate_numbers(rows.numbers, usable, slots[:, :width])
@@ -145,14 +152,11 @@ class ScanPlan:
             return np.column_stack([weight @ usable, weight @ x, weight @ y, squares, weight @ y**2, weight @ (x * y)])
         if self.classes > 2:
             terms = (target[:, None] == np.arange(self.classes)) * weight[:, None]
-        else:
-            y = target if self.classes else (target - self.centre[-1]) / self.scale[-1]
-            terms = np.column_stack([weight, weight * y, weight * y * y])
-        alone = np.tile(terms.sum(axis=0), (x.shape[1], 1)) if usable.all() else usable.T.astype(float) @ terms
-        with_x = x.T @ terms
-        if self.classes > 2:
-            return np.column_stack([alone, with_x, squares])
-        return np.column_stack([alone[:, 0], with_x[:, 0], alone[:, 1], squares, alone[:, 2], with_x[:, 1]])
+            return np.column_stack([(terms.T @ usable).T, (terms.T @ x).T, squares])
+        y = target if self.classes else (target - self.centre[-1]) / self.scale[-1]
+        terms = np.array([weight, weight * y, weight * y * y])
+        alone = np.broadcast_to(terms.sum(axis=1, keepdims=True), (3, x.shape[1])) if usable.all() else terms @ usable
+        return np.column_stack([alone[0], terms[0] @ x, alone[1], squares, alone[2], terms[1] @ x])
 
     def _centred(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         usable = np.isfinite(numbers)
@@ -168,14 +172,13 @@ class ScanPlan:
 
     def _locate_numbers(self, numbers: np.ndarray, usable: np.ndarray, slots: np.ndarray) -> None:
         """Do `NumberBins.locate` for all columns at once: counting the edges below a value beats searching."""
-        below = np.zeros(numbers.shape, np.uint8 if len(self._edge_grid) < 256 else np.uint16)
-        step = max(1, _CACHE_CELLS // max(numbers.shape[1], 1))
-        for start in range(0, len(numbers), step):
-            block, count = numbers[start : start + step], below[start : start + step]
-            for edges in self._edge_grid:
-                count += (block > edges).view(np.uint8)
+        cells, grid = numbers.ravel(), self._edge_grid
+        below, step = np.empty(len(cells), np.uint8 if len(grid) < 256 else np.uint16), max(1, grid.shape[1])
+        for start in range(0, len(cells), step):
+            block = cells[start : start + step]
+            (block > grid[:, : len(block)]).view(np.uint8).sum(0, below.dtype, out=below[start : start + step])
         starts = self.starts[: numbers.shape[1]]
-        np.add(below, starts + self._first_intervals, out=slots)
+        np.add(below.reshape(numbers.shape), starts + self._first_intervals, out=slots)
         if not usable.all():
             np.copyto(slots, starts, where=np.isnan(numbers))
             for position, codes in enumerate(self._special_grid, 1):
@@ -194,7 +197,9 @@ class ScanPlan:
 
     @cached_property
     def _edge_grid(self) -> np.ndarray:
-        return _grid([bins.edges for bins in self.number_bins])
+        """The edges of several rows' cells side by side, since NumPy is slow on short runs."""
+        grid = _grid([bins.edges for bins in self.number_bins])
+        return np.tile(grid, max(1, _EDGE_CELLS // max(grid.size, 1)))
 
     @cached_property
     def _special_grid(self) -> np.ndarray:

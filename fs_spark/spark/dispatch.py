@@ -12,6 +12,7 @@ from pyspark import TaskContext
 from pyspark.sql import SparkSession
 
 from fs_spark.spark.arrow import PICKLED, collect_pickled
+from fs_spark.spark.workers import freeze_imports
 
 T = TypeVar("T")
 
@@ -32,3 +33,4 @@ def _run(tasks: list[Callable[[int], T]], frames: Iterator[pd.DataFrame]) -> Ite
     for frame in frames:
         for number in frame["id"].tolist():
             yield pd.DataFrame({"payload": [pickle.dumps((number, tasks[number](threads)))]})
+    freeze_imports()

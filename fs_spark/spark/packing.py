@@ -60,16 +60,20 @@ def pack(table: Table, layout: Layout, census: Census, config: Config) -> DataFr
     numbers = [f"coalesce({columns[name].number}, DOUBLE('nan'))" for name in layout.numbers]
     texts = [columns[name].level for name in layout.categories]
     usable = table.frame.where(f"{census.target_sql} IS NOT NULL AND {census.weight_sql} > 0")
+    labels = {
+        "target": census.target_sql,
+        "weight": census.weight_sql,
+        "time": census.time_sql,
+        "member": f"nullif({columns[config.group].level}, '')" if config.group else "STRING(NULL)",
+        "part": columns[config.sampling.column].level if config.sampling.column else "''",
+    }
+    # As one struct, no label can be pruned. So both reads run the same generated code, and the JVM optimises it once.
     packed = with_columns(
         usable,
         numbers=f"CAST(array({', '.join(numbers)}) AS ARRAY<DOUBLE>)",
         texts=f"CAST(array({', '.join(texts)}) AS ARRAY<STRING>)",
-        target=census.target_sql,
-        weight=census.weight_sql,
-        time=census.time_sql,
-        member=f"nullif({columns[config.group].level}, '')" if config.group else "STRING(NULL)",
-        part=columns[config.sampling.column].level if config.sampling.column else "''",
-    )
+        labels=f"struct({', '.join(f'{value} AS {name}' for name, value in labels.items())})",
+    ).select("numbers", "texts", "labels.*")
     key = "content"
     if census.rows * len(layout.names) <= SMALL_TABLE_CELLS:
         sizes = ", ".join(map(sql.number, _largest_sizes(packed, len(numbers))))

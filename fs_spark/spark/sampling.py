@@ -34,6 +34,12 @@ class Drawn:
     training: Pool
     holdout: Pool
 
+    def holds_all(self, rows: int) -> bool:
+        """Tell whether the pools are the whole table of so many rows, with none standing in for others."""
+        pools = (self.training, self.holdout)
+        drawn = sum(int(pool.rows.copies.sum()) for pool in pools)
+        return drawn == rows and all((pool.inflation == 1).all() for pool in pools)
+
 
 def draw_pool(packed: DataFrame, census: Census, config: Config, unpack: Unpacker) -> Drawn:
     budgets = _budgets(census, config, unpack)

@@ -7,21 +7,24 @@ from collections.abc import Iterator
 from functools import partial
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
 
 from fs_spark.errors import InputError
 from fs_spark.maths.tally import ScanPlan, Tally, total
 from fs_spark.spark.arrow import PICKLED, collect_pickled, pickled
 from fs_spark.spark.packing import Unpacker
+from fs_spark.spark.sampling import Drawn
+from fs_spark.spark.workers import freeze_imports
 
 _CELLS_PER_MERGER = 2_000_000_000
 _MOST_MERGERS = 32
 
 
-def scan(marked: DataFrame, plan: ScanPlan, unpack: Unpacker, rows: int) -> Tally:
+def scan(drawn: Drawn, plan: ScanPlan, unpack: Unpacker, rows: int) -> Tally:
     """Partitions' tallies are merged on the executors, so the driver gets a few however many partitions there are."""
+    if drawn.holds_all(rows):  # a small table is on the driver already
+        return plan.tally(drawn.training.rows) + plan.tally(drawn.holdout.rows)
     mergers = min(_MOST_MERGERS, 1 + rows * len(plan.bins) // _CELLS_PER_MERGER)
-    wanted = marked.select("numbers", "texts", "target", "weight", "copies", "time", "held")
+    wanted = drawn.marked.select("numbers", "texts", "target", "weight", "copies", "time", "held")
     tallies = wanted.mapInArrow(partial(_tally_partition, plan, unpack), PICKLED)
     result = total(collect_pickled(tallies.repartition(mergers).mapInArrow(_merge, PICKLED)))
     if result is None:
@@ -32,6 +35,7 @@ def scan(marked: DataFrame, plan: ScanPlan, unpack: Unpacker, rows: int) -> Tall
 def _tally_partition(plan: ScanPlan, unpack: Unpacker, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     if tally := total(plan.tally(unpack(batch)) for batch in batches):
         yield pickled(tally)
+    freeze_imports()
 
 
 def _merge(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

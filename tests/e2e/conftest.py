@@ -16,7 +16,9 @@ from tests.samples import planted
 
 BIN = Path(sys.executable).parent
 ENVIRONMENT = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
-QUICK_OPTIONS = ["--set", "sampling.replicates=2", "--set", "boruta.trials=12", "--set", "boruta_shap.trials=12"]
+# The pool is smaller than the table, so that the scan runs on the executors.
+QUICK_SETTINGS = ("sampling.replicates=2", "sampling.pool_rows=1200", "boruta.trials=12", "boruta_shap.trials=12")
+QUICK_OPTIONS = [f"--set={setting}" for setting in QUICK_SETTINGS]
 
 
 def spark_options():

@@ -116,7 +116,7 @@ def test_the_number_of_spark_jobs_grows_with_neither_columns_nor_methods(spark):
         ]
         rows, group = spark.range(500).selectExpr(*features, "sin(id * 1.5) + sin(id * 7.1) > 0 AS y"), uuid.uuid4().hex
         spark.sparkContext.setJobGroup(group, "counted")
-        select_features(rows, target="y", methods=methods, sampling={"replicates": 1})
+        select_features(rows, target="y", methods=methods, sampling={"replicates": 1, "pool_rows": 300})
         return len(spark.sparkContext.statusTracker().getJobIdsForGroup(group))
 
     assert 0 < jobs(3, ["iv", "lasso"]) == jobs(60, ["correlation", "iv", "beta", "lasso", "sfs"]) <= 14

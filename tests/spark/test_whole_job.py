@@ -24,7 +24,8 @@ def output(spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     demo.portfolio(8000).to_csv(folder / "loans.csv", index=False)
     run = ["run", "--input", str(folder / "loans.csv"), "--target", "defaulted", "--output", str(folder / "out")]
-    main([*run, "--run-id", "filters", "--set", "methods=[iv]", "--set", "vote.rule=majority", "--set", "holdout=0"])
+    filters = ("methods=[iv]", "vote.rule=majority", "holdout=0", "sampling.pool_rows=4000")  # too small to hold all
+    main([*run, "--run-id", "filters", *(f"--set={setting}" for setting in filters)])
     main([*run, "--run-id", "full", "--exclude", "channel"])
     return str(folder / "out")
 
