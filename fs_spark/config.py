@@ -45,7 +45,9 @@ class Vote(Params):
     rule: Literal["evidence", "majority"] = Field("evidence", description="How the votes become `selected`.")
     weights: dict[str, Annotated[float, Field(ge=0)]] = Field({}, description="Weight by method; 1 if not named.")
     duplicate_threshold: float = Field(0.97, gt=0, le=1, description="Similarity from which two features are twins.")
-    tolerance: float = Field(0.025, ge=0, lt=1, description="Share of the explained loss that trimming may give up.")
+    tolerance: float = Field(
+        0.025, ge=0, lt=1, description="Largest share of the explained loss that trimming may give up."
+    )
     folds: int = Field(4, ge=2, description="Folds of the cross-validation that trims.")
     rows: int = Field(20_000, ge=100, description="Most rows in that cross-validation.")
 
@@ -82,7 +84,7 @@ class Config(Params):
     group: str | None = Field(None, description="The column of an entity that must not straddle a split.")
     time: str | None = Field(None, description="The column of dates or period numbers, for out-of-time checks.")
     holdout: float = Field(0.2, ge=0, le=0.5, description="Share of the rows that no method sees; 0 turns it off.")
-    holdout_rows: int = Field(1_000_000, ge=1, description="Most rows in the hold-out.")
+    holdout_rows: int = Field(1_000_000, ge=1, description="Most rows in the hold-out, unless 100 groups need more.")
     max_features: int | None = Field(None, ge=1, description="Select at most this many.")
     seed: int = Field(0, ge=0, description="The one seed for everything.")
     run_id: str | None = Field(None, pattern=r"^\w[\w.:-]{0,127}$", description="Names the run; unset, generated.")

@@ -18,6 +18,7 @@ from fs_spark.target import infer_target
 
 _MOST_VALUES = 3 * MAX_CLASSES  # room for several spellings of each class
 _TIME_SPANS = 8192
+_FEWEST_HELD_GROUPS = 100
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def take_census(table: Table, config: Config) -> Census:
         cases = " ".join(f"WHEN {literal(value)} THEN {number}D" for value, number in index.items())  # type: ignore[arg-type]
         value_sql = f"CASE {value_sql} {cases} END"
 
-    share, periods = min(config.holdout, config.holdout_rows / class_rows.sum()), None
+    share, periods = _holdout_share(table, config, int(class_rows.sum())), None
     if config.time:
         span = min(group.earliest for group in labelled), max(group.latest for group in labelled)
         times = table.frame.where(f"{value_sql} IS NOT NULL AND {weight_sql} > 0").selectExpr(f"{time_sql} AS time")
@@ -78,6 +79,15 @@ def take_census(table: Table, config: Config) -> Census:
         share = periods.holdout_share
     left_out = sum(group.rows for group in groups) - int(class_rows.sum())
     return Census(target, class_rows, left_out, share, periods, value_sql, weight_sql, time_sql)
+
+
+def _holdout_share(table: Table, config: Config, rows: int) -> float:
+    share = config.holdout_rows / rows
+    if share < config.holdout and config.group and not config.time:
+        # A small share of a few large groups would be none of them, or many times the rows that it should be.
+        counted = table.frame.selectExpr(f"approx_count_distinct({table.columns[config.group].level})")
+        share = max(share, _FEWEST_HELD_GROUPS / counted.collect()[0][0])
+    return min(config.holdout, share)
 
 
 def _finite(number: str) -> str:

@@ -10,8 +10,8 @@ from fs_spark.spark.census import take_census
 from fs_spark.spark.inputs import from_pandas
 from fs_spark.spark.packing import Unpacker, pack
 from fs_spark.spark.prepare import Table, lay_out
-from fs_spark.spark.sampling import draw_pool
-from tests.samples import DRIVERS, QUICK, by_feature, coin, planted
+from fs_spark.spark.sampling import Drawn, draw_pool
+from tests.samples import DRIVERS, FILTERS_ONLY, QUICK, by_feature, coin, planted
 
 pytestmark = pytest.mark.usefixtures("spark")
 SMALL_POOL = {"sampling": {"pool_rows": 1000, "replicates": 1}}
@@ -56,6 +56,33 @@ def test_order_partitions_units_and_format_change_nothing(spark, tmp_path):
         pd.testing.assert_frame_equal(*(each.table("votes").drop(columns="run_id") for each in (first, other)))
     reseeded = select_features(frame, target="y", methods=["iv"], seed=1)
     assert reseeded.run["training_rows"] != first.run["training_rows"]
+
+
+@pytest.mark.parametrize("time", [None, "month"])
+def test_a_table_that_fits_the_pool_is_not_scanned_again_and_gives_what_the_scan_would(spark, monkeypatch, time):
+    frame = planted(rows=1500).assign(month=lambda rows: rows.index % 8, twin=lambda rows: rows.amount + rows.n1 / 3)
+    rows = from_pandas(spark, pd.concat([frame, frame[:200], frame.iloc[[0] * 40]]))
+
+    def run(group):
+        spark.sparkContext.setJobGroup(f"{group} {time}", "counted")
+        result = select_features(rows, target="y", time=time, methods=["correlation", "iv"], vote={"rule": "majority"})
+        return result, len(spark.sparkContext.statusTracker().getJobIdsForGroup(f"{group} {time}"))
+
+    from_pool, fewer_jobs = run("pool")
+    monkeypatch.setattr(Drawn, "holds_all", lambda *_: False)
+    scanned, jobs = run("scan")
+    assert fewer_jobs < jobs
+    assert len(scanned.table("correlations"))
+    for name in ("statistics", "bins", "correlations", "drift"):
+        pd.testing.assert_frame_equal(
+            *(each.table(name).drop(columns="run_id") for each in (from_pool, scanned)), rtol=1e-9
+        )
+
+
+def test_a_row_that_the_pool_missed_is_still_counted(spark):
+    rows = spark.range(40_000).selectExpr("IF(id < 3, id + 10, id % 4) AS x", "id % 2 AS y")
+    result = select_features(rows, target="y", **FILTERS_ONLY, sampling={"pool_rows": 100})
+    assert result.table("bins")["count"].sum() == 40_000
 
 
 def test_eight_rows_repeated_to_a_million_are_all_on_both_sides(spark):
@@ -106,6 +133,12 @@ def test_a_group_never_straddles_the_holdout(spark, time):
     assert not set(drawn.training.rows.numbers[:, 0]) & set(drawn.holdout.rows.numbers[:, 0])
     if time:
         assert drawn.training.time.max() < drawn.holdout.time.min()
+
+
+def test_the_cap_on_rows_does_not_empty_a_holdout_of_few_large_groups(spark):
+    rows = spark.range(60_000).selectExpr("id % 60 AS branch", "sin(id) AS x", "id % 7 = 0 AS y")
+    held = draw(rows, group="branch", holdout_rows=60).holdout.rows.weight.sum()
+    assert held / 60_000 == pytest.approx(0.2, abs=0.12)
 
 
 def test_noise_that_is_constant_per_customer_is_not_selected():
