@@ -52,9 +52,7 @@ def public(options):
                 "fs-spark": result.selected,
                 "majority": flagged(result, "majority"),
             }
-            for rival in rivals.RIVALS:
-                if (picked := rivals.picks(rival, name, seed, training, fit=not options.stored_rivals)) is not None:
-                    lists[rival] = picked
+            lists |= {rival: rivals.picks(rival, name, seed, training) for rival in rivals.RIVALS}
             for selector, features in lists.items():
                 rows.append((name, seed, selector, judge(training, testing, features), len(features)))
             if name == "madelon":
@@ -63,10 +61,7 @@ def public(options):
                 print(f"Madelon, split {seed}: relevant holds {found} of the 20, and {len(relevant) - found} others")
     scores = pd.DataFrame(rows, columns=["table", "split", "selector", "score", "size"])
     scores.to_csv(tables.WORK / "quality.csv", index=False)
-    if not options.stored_rivals:
-        return summarise(scores)
-    summarise(scores[~scores.selector.isin(rivals.RIVALS)])
-    return summarise(scores[scores.split == SPLITS[0]])
+    summarise(scores)
 
 
 def summarise(scores):
@@ -112,7 +107,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public tables")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--stored-rivals", action="store_true", help="fit no rival; compare on the first split")
     arguments = parser.parse_args()
     tables.WORK.mkdir(exist_ok=True)
     get_session(log=tables.WORK / "spark.log")

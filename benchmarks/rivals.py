@@ -1,6 +1,7 @@
 """What BorutaPy and GrootCV pick. They take hours, so their picks are kept between runs."""
 
 import json
+import tempfile
 
 import pandas as pd
 
@@ -30,17 +31,18 @@ def fit_borutapy(frame, early_stopping=False):
 def fit_grootcv(frame):
     names = list(frame.columns.drop("y"))
     plain = as_numbers(frame).rename(columns={name: f"f{number}" for number, name in enumerate(names)})
-    plain.to_csv(WORK / "grootcv.csv", index=False)
     objective = "rmse" if is_regression(frame) else "binary" if frame["y"].nunique() == 2 else "softmax"
-    return [names[int(name[1:])] for name in run_peer("arfs", "grootcv.py", WORK / "grootcv.csv", objective)]
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        plain.to_csv(file.name, index=False)
+        return [names[int(name[1:])] for name in run_peer("arfs", "grootcv.py", file.name, objective)]
 
 
 RIVALS = {"borutapy": lambda frame: fit_borutapy(frame, early_stopping=True), "grootcv": fit_grootcv}
 
 
-def picks(rival, table, seed, frame, fit=True):
+def picks(rival, table, seed, frame):
     file = WORK / "rivals" / f"{rival}_{table}_{seed}.json"
-    if fit and not file.exists():
+    if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(RIVALS[rival](frame)))
-    return json.loads(file.read_text()) if file.exists() else None
+    return json.loads(file.read_text())

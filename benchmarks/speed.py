@@ -8,6 +8,7 @@ import json
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -107,26 +108,31 @@ def boruta_shap(options):
     )
 
 
+@dataclass(frozen=True)
+class Command:
+    seconds: float
+    stages: dict
+    selected: set
+    fit_seconds: np.ndarray  # of each task
+    peaks: dict  # megabytes, by kind of process
+
+    @property
+    def scans(self):
+        return sum(self.stages[stage] for stage in SCAN_STAGES)
+
+    @property
+    def models(self):
+        return sum(self.stages[stage] for stage in MODEL_STAGES)
+
+
 def run_command(source, target, *more):
-    """Run the real command. Return its seconds, its `runs` row, its list, and peak megabytes by kind of process."""
+    """Run the real command, in a process of its own."""
     from deltalake import DeltaTable
 
     with tempfile.TemporaryDirectory() as output, tempfile.TemporaryFile("w+") as log:
-        command = [
-            sys.executable,
-            "-m",
-            "fs_spark",
-            "run",
-            "--input",
-            source,
-            "--target",
-            target,
-            "--output",
-            output,
-            *more,
-        ]
+        options = ["--input", source, "--target", target, "--output", output, *more]
         start, peaks = time.perf_counter(), {"driver": 0, "worker": 0}
-        process = psutil.Popen(command, stdout=log, stderr=log)
+        process = psutil.Popen([sys.executable, "-m", "fs_spark", "run", *options], stdout=log, stderr=log)
         while process.poll() is None:
             for kind, megabytes in peak_memory(process):
                 peaks[kind] = max(peaks[kind], megabytes)
@@ -135,14 +141,9 @@ def run_command(source, target, *more):
         if process.returncode:
             log.seek(0)
             raise RuntimeError(log.read())
-        run, selection = (DeltaTable(f"{output}/{name}").to_pandas() for name in ("runs", "selection"))
-        report_megabytes = Path(output, "report.html").stat().st_size / 1e6
-    return (
-        seconds,
-        {**run.iloc[0], "report_megabytes": report_megabytes},
-        set(selection.feature[selection.selected]),
-        peaks,
-    )
+        runs, selection, fits = (DeltaTable(f"{output}/{name}").to_pandas() for name in ("runs", "selection", "fits"))
+    selected = set(selection.feature[selection.selected])
+    return Command(seconds, json.loads(runs.stage_times[0]), selected, fits.seconds.dropna().to_numpy(), peaks)
 
 
 def peak_memory(driver):
@@ -158,25 +159,35 @@ def peak_memory(driver):
 
 def whole(options):
     taiwan = tables.PUBLIC["taiwan"]
-    seconds, run, _, _ = run_command(options.data / taiwan.file, taiwan.target, "--exclude", "ID")
-    theirs = recipe_seconds(options.data)
-    print(f"Whole command: {seconds:.0f} s {run['stage_times']}")
+    ours, theirs = (
+        run_command(options.data / taiwan.file, taiwan.target, "--exclude", "ID"),
+        recipe_seconds(options.data),
+    )
+    print(f"Whole command: {ours.seconds:.0f} s {ours.stages}")
     print(f"Recipe: {sum(theirs.values()):.0f} s { ({name: round(value, 1) for name, value in theirs.items()}) }")
-    print(f"Whole command: {sum(theirs.values()) / seconds:.1f}x", flush=True)
+    print(f"Whole command: {sum(theirs.values()) / ours.seconds:.1f}x", flush=True)
+
+
+def run_generated(rows, columns):
+    folder, drivers = tables.big_parquet(rows, columns)
+    run = run_command(folder, "y")
+    print(
+        f"{rows:,} x {columns:,}: {run.seconds:.0f} s (scans {run.scans:.0f}, models {run.models:.0f}); "
+        f"{len(run.selected & drivers)} of 10 drivers, {len(run.selected - drivers)} false; peak MB {run.peaks}; "
+        f"fit tasks {run.fit_seconds.sum():.0f} s, the slowest {run.fit_seconds.max():.1f} s; {run.stages}",
+        flush=True,
+    )
+    return run
 
 
 def grow(*shapes):
-    for rows, columns in shapes:
-        folder, drivers = tables.big_parquet(rows, columns)
-        seconds, run, selected, peaks = run_command(folder, "y")
-        stages = json.loads(run["stage_times"])
-        scans, models = (sum(stages[stage] for stage in kind) for kind in (SCAN_STAGES, MODEL_STAGES))
-        print(
-            f"{rows:,} x {columns:,}: {seconds:.0f} s (scans {scans:.0f}, models {models:.0f}); "
-            f"{len(selected & drivers)} of 10 drivers, {len(selected - drivers)} false; peak MB {peaks}; "
-            f"report {run['report_megabytes']:.1f} MB; {stages}",
-            flush=True,
-        )
+    small, large = (run_generated(*shape) for shape in shapes)
+    memory = large.peaks["driver"] / small.peaks["driver"]
+    print(
+        f"Ten times the table: {large.seconds / small.seconds:.1f}x the time, scans {large.scans / small.scans:.1f}x, "
+        f"models {large.models / small.models:.2f}x, driver memory {memory:.2f}x",
+        flush=True,
+    )
 
 
 PARTS = {
