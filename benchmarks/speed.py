@@ -38,10 +38,11 @@ def filters(_):
     from pyspark.sql import functions
 
     spark = get_session(log=tables.WORK / "spark.log")
-    frame = spark.read.parquet(str(tables.big_parquet(1_000_000, 200)[0]))
+    folder = tables.big_parquet(1_000_000, 200)[0]
+    frame = spark.read.parquet(str(folder))
     names = frame.columns[:-1]
 
-    def mllib():
+    def mllib(frame):
         Correlation.corr(VectorAssembler(inputCols=frame.columns, outputCol="all").transform(frame), "all").collect()
         binned = [f"{name}_bin" for name in names]
         bins = QuantileDiscretizer(numBuckets=20, inputCols=names, outputCols=binned).fit(frame).transform(frame)
@@ -61,7 +62,8 @@ def filters(_):
         f"Filters: {seconds:.1f} s, {seconds / bare:.1f} bare scans of {bare:.1f} s; {result.run['stage_times']}",
         flush=True,
     )
-    theirs, _ = timed(mllib)
+    mllib(spark.read.parquet(str(folder / "part-0.parquet")))  # an eighth of the rows warms it up
+    theirs, _ = timed(lambda: mllib(frame))
     print(f"Filters: MLlib {theirs:.0f} s, {theirs / seconds:.1f}x", flush=True)
     spark.stop()
 

@@ -35,8 +35,14 @@ _SHIPPED_WITH_SPARK = (
     "org.apache.logging.log4j:*",
     "org.apache.parquet:*",
 )
-# Starting roomy saves the full collections that would otherwise grow the heap and the classes' space step by step.
-_GARBAGE_COLLECTION = "-XX:+UseParallelGC -XX:InitialRAMPercentage=10 -XX:MetaspaceSize=256m"
+_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC",
+    # Starting roomy saves the full collections that would grow the heap and the classes' space step by step.
+    "-XX:InitialRAMPercentage=10",
+    "-XX:MetaspaceSize=256m",
+    # Spark writes to Arrow with calls that make room first, so a second check of each value's bounds is spared.
+    "-Darrow.enable_unsafe_memory_access=true",
+)
 _OLDEST_JAVA = {"3": 8, "4": 17}
 _INSTALL_LOCAL = 'install fs-spark with its "local" extra: pip install ".[local]"'
 
@@ -109,7 +115,7 @@ def local_settings(brief: bool = False) -> dict[str, str]:
     # The rest of the memory is for Python: the driver's sample, and a worker per core.
     heap_megabytes = max(1024, psutil.virtual_memory().total // 3 // 2**20)
     # The optimising compiler costs a short run more time than it saves.
-    java_options = _GARBAGE_COLLECTION + (" -XX:TieredStopAtLevel=1" if brief else "")
+    java_options = " ".join(_JAVA_OPTIONS) + (" -XX:TieredStopAtLevel=1" if brief else "")
     return {
         **DELTA_SETTINGS,
         "spark.master": "local[*,2]",
@@ -125,6 +131,7 @@ def local_settings(brief: bool = False) -> dict[str, str]:
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.execution.arrow.maxBytesPerBatch": str(16 * 2**20),
         "spark.sql.execution.arrow.localRelationThreshold": "0",
+        "spark.sql.parquet.columnarReaderBatchSize": "512",  # so that a wide batch stays in the CPU's cache
         "spark.sql.legacy.javaCharsets": "true",
         "spark.sql.legacy.parquet.nanosAsLong": "true",
         "spark.sql.constraintPropagation.enabled": "false",  # its time grows with the square of the columns
