@@ -61,7 +61,9 @@ def coefficients(sample: Sample, matrix: np.ndarray, response: np.ndarray) -> tu
     full = np.column_stack([matrix, np.ones(len(matrix))])
     information = (full.T * curvature) @ full
     bread = np.linalg.inv(information + _RIDGE * np.eye(len(information)))
-    scores = sample.sum_by_unit(full * (weight * (response - fitted))[:, None])
+    # With few rows per column the fit shrinks its own residuals; HC3 restores them, or noise would look significant.
+    leverage = curvature * ((full @ bread) * full).sum(axis=1)
+    scores = sample.sum_by_unit(full * (weight * (response - fitted) / (1 - leverage))[:, None])
     variances = [((bread @ meat) * bread).sum(axis=1) for meat in (information * dispersion, scores.T @ scores)]
     return model.coef_.ravel(), np.sqrt(np.maximum(np.maximum(*variances), 1e-24))[:-1]
 

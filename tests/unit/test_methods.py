@@ -103,6 +103,12 @@ def test_shap_gives_one_score_per_feature_even_with_as_many_classes_as_features(
     assert trees.predict(matrix).shape == (300, 3 if task == "multiclass" else 1)
 
 
+def test_beta_picks_no_noise_when_columns_are_nearly_half_as_many_as_rows():
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.normal(size=(1100, 480))).add_prefix("x")
+    assert picks(METHODS["beta"], noise.assign(y=coin(random, noise.x0))) <= {"x0"}
+
+
 @pytest.mark.parametrize("engine", ["native", "borutapy"])
 def test_boruta_confirms_no_undecided_feature_even_if_it_rejects_none(engine):
     sample, boruta = sample_of(planted()[["amount", "gap", "y"]])[0], METHODS["boruta"]
