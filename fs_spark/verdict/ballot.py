@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,6 +50,13 @@ class Voter:
         scores = np.nan_to_num(self.score, nan=-np.inf)
         return np.searchsorted(np.sort(scores), scores) / len(scores)
 
+    def pooled(self, leader: np.ndarray) -> Voter:
+        picks, undecided = self.picks.copy(), np.zeros(self.picks.shape, int)
+        np.logical_or.at(picks.T, leader, self.picks.T)
+        np.add.at(undecided.T, leader, self.undecided.T)
+        # Twins share one importance. If two of the shares come near the bar, the whole is well above it.
+        return replace(self, picks=picks | (undecided > 1))
+
 
 @dataclass(frozen=True)
 class Ballot:
@@ -84,15 +91,14 @@ class Ballot:
     def standing(self) -> np.ndarray:
         return self._mean_of_families([voter.standing for voter in self.counted])
 
-    def support(self, leader: np.ndarray | None = None) -> np.ndarray:
-        """Return the share of the vote. Given each feature's `leader`, a pick of a twin counts for its leader."""
-        frequencies = []
-        for voter in self.counted:
-            picks = voter.picks.copy()
-            if leader is not None:
-                np.logical_or.at(picks.T, leader, voter.picks.T)
-            frequencies.append(picks.sum(axis=0) / max(len(picks), 1))
-        return self._mean_of_families(frequencies)
+    @property
+    def support(self) -> np.ndarray:
+        """The share of the vote, with every replicate's picks counted."""
+        return self._mean_of_families([voter.frequency for voter in self.counted])
+
+    def pooled(self, leader: np.ndarray) -> Ballot:
+        """Count for each feature's `leader` what its twins won."""
+        return Ballot([voter.pooled(leader) for voter in self.voters])
 
     def stability(self) -> float | None:
         """Return the mean, over the methods, of the agreement between their replicates.

@@ -43,4 +43,4 @@ def choose_by_majority(ballot: Ballot, standing: Field) -> Choice:
     fits = np.argsort(order) < (len(order) if standing.room is None else standing.room)
     trimmed = frozenset(np.flatnonzero(ballot.majority & ~fits).tolist())
     selected = (ballot.majority & fits) | standing.kept
-    return Choice(selected, ballot.majority | ballot.confirmed, order, ballot.support(), trimmed)
+    return Choice(selected, ballot.majority | ballot.confirmed, order, ballot.support, trimmed)

@@ -60,6 +60,7 @@ class _Slate:
 
     leader: np.ndarray  # the twin that each feature gave way to, or itself
     support: np.ndarray
+    confirmed: np.ndarray
     by_vote: np.ndarray  # every feature, best first
     nominees: np.ndarray
     hidden: np.ndarray  # marks the nominated features that show only in a pair
@@ -71,7 +72,7 @@ def choose_by_evidence(
 ) -> Choice:
     """`pool` holds the modelled features."""
     sample = pool.subsample(derive_seed(config.seed, "trim"), config.vote.rows)
-    twins = _find_twins(sample, field, field.best_first(ballot.support(), ballot.standing), config)
+    twins = _find_twins(sample, field, field.best_first(ballot.support, ballot.standing), config)
     slate, signal = _nominate(ballot, field, signs, twins), signs.beyond_chance
     if not len(slate.nominees) or len(np.unique(sample.unit)) < 2:
         return Choice(field.kept, ballot.confirmed & signal, slate.by_vote, slate.support, signal=signal, twins=twins)
@@ -87,7 +88,7 @@ def choose_by_evidence(
     selected = field.kept | np.isin(everyone, standing[:size])
     # Boruta confirms the luckiest noise now and then, and more often among those that a first cut picked for luck.
     plausible = signs.clear | (field.modelled == field.candidates).all()
-    relevant = ((ballot.confirmed & plausible) | (selected & ~field.kept) | slate.hidden) & signal
+    relevant = ((slate.confirmed & plausible) | (selected & ~field.kept) | slate.hidden) & signal
     position = np.full(len(everyone), len(everyone))
     position[standing] = np.arange(len(standing))
     return Choice(
@@ -107,10 +108,10 @@ def choose_by_evidence(
 def _nominate(ballot: Ballot, field: Field, signs: Signs, twins: dict[int, tuple[int, float]]) -> _Slate:
     everyone = np.arange(len(field.kept))
     leader = np.array([twins[feature][0] if feature in twins else feature for feature in everyone.tolist()])
-    support = ballot.support(leader)
-    by_vote = field.best_first(support, ballot.standing)
+    pooled = ballot.pooled(leader)
+    by_vote = field.best_first(pooled.support, ballot.standing)
 
-    nominated = field.kept | (support > 0)
+    nominated = field.kept | (pooled.support > 0)
     if {voter.method.family for voter in ballot.counted} == _FAMILIES:
         # Every method has a threshold that weak features miss. A user who picks a few methods wants theirs to hold.
         nominated |= signs.p_values <= signs.level
@@ -120,7 +121,7 @@ def _nominate(ballot: Ballot, field: Field, signs: Signs, twins: dict[int, tuple
     partners = {feature: other for feature, other in partners.items() if nominated[other] and other != feature}
     first = field.kept | np.isin(everyone, [*partners, *partners.values()])
     nominees = by_vote[nominated[by_vote] & (first[by_vote] | (np.cumsum(nominated[by_vote]) <= _MOST_NOMINEES))]
-    return _Slate(leader, support, by_vote, nominees, hidden, partners)
+    return _Slate(leader, pooled.support, pooled.confirmed, by_vote, nominees, hidden, partners)
 
 
 def _cross_validate(
