@@ -5,6 +5,7 @@ python -m benchmarks.speed --data FOLDER
 
 import argparse
 import json
+import re
 import sys
 import tempfile
 import time
@@ -150,13 +151,13 @@ def run_command(source, target, *more):
 
 def peak_memory(driver):
     """Yield the kernel's high-water mark of each Python process, which no spike between two looks can escape."""
-    try:
-        workers = [child for child in driver.children(recursive=True) if "pyspark.daemon" in child.cmdline()]
-        for kind, process in (("driver", driver), *(("worker", each) for each in workers)):
-            status = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-            yield from ((kind, int(line.split()[1]) // 1024) for line in status if line.startswith("VmHWM"))
-    except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
-        return  # it ended while we looked
+    for process in (driver, *driver.children(recursive=True)):
+        try:
+            is_worker, status = "pyspark.daemon" in process.cmdline(), Path(f"/proc/{process.pid}/status").read_text()
+        except (psutil.NoSuchProcess, FileNotFoundError, ProcessLookupError):
+            continue  # it has ended
+        if (is_worker or process is driver) and (peak := re.search(r"VmHWM:\s*(\d+)", status)):
+            yield "worker" if is_worker else "driver", int(peak[1]) // 1024
 
 
 def whole(options):
