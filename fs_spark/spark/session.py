@@ -129,9 +129,11 @@ def local_settings(brief: bool = False) -> dict[str, str]:
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": str(cores),
         "spark.sql.session.timeZone": "UTC",
+        "spark.sql.files.maxPartitionBytes": "256m",  # a split that starts no row group is a task for nothing
         "spark.sql.execution.arrow.maxBytesPerBatch": str(16 * 2**20),
         "spark.sql.execution.arrow.localRelationThreshold": "0",
         "spark.sql.parquet.columnarReaderBatchSize": "512",  # so that a wide batch stays in the CPU's cache
+        "spark.hadoop.parquet.hadoop.vectored.io.enabled": "false",  # it is slower on a local disk
         "spark.sql.legacy.javaCharsets": "true",
         "spark.sql.legacy.parquet.nanosAsLong": "true",
         "spark.sql.constraintPropagation.enabled": "false",  # its time grows with the square of the columns
