@@ -144,7 +144,8 @@ def run_command(source, target, *more):
         if process.returncode:
             log.seek(0)
             raise RuntimeError(log.read())
-        runs, selection, fits = (DeltaTable(f"{output}/{name}").to_pandas() for name in ("runs", "selection", "fits"))
+        stored = (DeltaTable(f"{output}/{name}").to_pyarrow_dataset() for name in ("runs", "selection", "fits"))
+        runs, selection, fits = (table.to_table().to_pandas() for table in stored)
     selected = set(selection.feature[selection.selected])
     return Command(seconds, json.loads(runs.stage_times[0]), selected, fits.seconds.dropna().to_numpy(), peaks)
 

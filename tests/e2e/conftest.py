@@ -12,6 +12,7 @@ import pytest
 
 from fs_spark.spark.session import DELTA_SETTINGS, delta_package
 from tests.conftest import ROOT
+from tests.other_reader import read_table
 from tests.samples import planted
 
 BIN = Path(sys.executable).parent
@@ -61,9 +62,7 @@ def free_port():
 
 
 def stored_verdict(output, run_id=None):
-    from deltalake import DeltaTable
-
-    rows = DeltaTable(Path(output, "selection")).to_pandas(filters=run_id and [("run_id", "=", run_id)])
+    rows = read_table(output, "selection", run_id)
     return rows.sort_values("rank")[["feature", "selected", "votes", "rank"]].to_numpy().tolist()
 
 

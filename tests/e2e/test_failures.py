@@ -5,17 +5,16 @@ import re
 import signal
 from pathlib import Path
 
-from deltalake import DeltaTable
-
 from fs_spark.cli import main
 from fs_spark.schemas import SCHEMAS
 from tests.e2e.conftest import BIN, finish, start, stored_verdict, wait_until
+from tests.other_reader import read_table
 
 FILTERS = ["--target", "y", "--set", "methods=[iv]", "--set", "vote.rule=majority", "--set", "holdout=0"]
 
 
 def rows_by_run(output):
-    return {name: DeltaTable(output / name).to_pandas().run_id.value_counts().to_dict() for name in SCHEMAS}
+    return {name: read_table(output, name).run_id.value_counts().to_dict() for name in SCHEMAS}
 
 
 def test_two_runs_into_a_new_output_both_land_whole_and_keep_their_secrets(table, tmp_path):
@@ -44,7 +43,7 @@ def test_two_runs_into_a_new_output_both_land_whole_and_keep_their_secrets(table
     spark_logs = [Path(re.search(r"Spark log: (.*)", text)[1]).read_text() for text in printed]
     assert "resolving dependencies" in spark_logs[0]
     assert "resolving dependencies" not in printed[0]
-    stored = DeltaTable(output / "runs").to_pandas().to_json()
+    stored = read_table(output, "runs").to_json()
     assert "hunter2" not in "".join([*printed, *spark_logs, stored, (output / "report.html").read_text()])
 
 

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from deltalake import DeltaTable
 
 import fs_spark
 from fs_spark.errors import OutputError
@@ -12,6 +11,7 @@ from fs_spark.schemas import SCHEMAS
 from fs_spark.spark.store import Store
 from fs_spark.spark.views import VIEWS
 from tests.conftest import ROOT
+from tests.other_reader import read_table
 from tests.samples import FILTERS_ONLY, planted
 
 
@@ -27,7 +27,7 @@ def named(result, run_id):
 
 
 def rows_by_table(output, run_id):
-    return {name: (DeltaTable(output / name).to_pandas().run_id == run_id).sum() for name in SCHEMAS}
+    return {name: len(read_table(output, name, run_id)) for name in SCHEMAS}
 
 
 def test_a_run_that_dies_between_any_two_writes_is_invisible_and_its_retry_is_whole(

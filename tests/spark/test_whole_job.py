@@ -8,7 +8,6 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from deltalake import DeltaTable
 
 import fs_spark
 from fs_spark import demo
@@ -16,6 +15,7 @@ from fs_spark.cli import main
 from fs_spark.methods import METHODS
 from fs_spark.schemas import FORMAT_VERSION, SCHEMAS
 from tests.conftest import ROOT
+from tests.other_reader import read_table
 from tests.samples import by_feature
 
 
@@ -59,7 +59,7 @@ def test_the_holdout_scores_each_list_with_an_interval(result):
 
 
 def test_another_delta_reader_sees_every_table(output):
-    tables = {name: DeltaTable(f"{output}/{name}").to_pandas(filters=[("run_id", "=", "full")]) for name in SCHEMAS}
+    tables = {name: read_table(output, name, "full") for name in SCHEMAS}
     assert {name: set(table) for name, table in tables.items()} == {
         name: set(each.columns) for name, each in SCHEMAS.items()
     }
