@@ -43,6 +43,17 @@ def number_matrix(arrays: pa.ListArray, width: int) -> np.ndarray:
     return arrays.flatten().to_numpy(zero_copy_only=False).reshape(len(arrays), width)
 
 
+def number_arrays(matrix: np.ndarray) -> pa.ListArray:
+    """Undo `number_matrix`."""
+    rows, width = matrix.shape
+    return pa.ListArray.from_arrays(np.arange(rows + 1, dtype=np.int32) * width, matrix.ravel())
+
+
+def as_numbers(values: pa.Array) -> np.ndarray:
+    """Give NaN for a missing value, which among booleans would be None."""
+    return (values.cast(pa.int8()) if pa.types.is_boolean(values.type) else values).to_numpy(zero_copy_only=False)
+
+
 def text_columns(arrays: pa.ListArray, width: int) -> list[pa.Array]:
     cells = arrays.flatten().cast(pa.string())
     return [cells.take(np.arange(column, len(cells), width)) for column in range(width)]

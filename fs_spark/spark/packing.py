@@ -1,6 +1,6 @@
-"""Pack each row's features into two arrays, give it a key, and mark the hold-out.
+"""Pack each row's features into two columns, give it a key, and mark the hold-out.
 
-Arrays cross into Python twice as fast as separate columns, and keep later plans small however wide the table is.
+Packing keeps later plans small however wide the table is.
 A row's key is a hash of its features: neither its place in the table nor its label can move it.
 """
 
@@ -22,11 +22,19 @@ from fs_spark.maths.seeds import derive_seed
 from fs_spark.spark import sql
 from fs_spark.spark.arrow import PICKLED, collect_pickled, number_matrix, pickled, text_columns
 from fs_spark.spark.census import Census
+from fs_spark.spark.frames import rows_where, with_columns
 from fs_spark.spark.prepare import Table
+from fs_spark.spark.readers import Reader, SparkReader, choose_reader
 
 # Up to this size an extra pass makes keys independent of units. Beyond it, rescaling a column acts like a new seed.
 SMALL_TABLE_CELLS = 20_000_000
 IDENTITY = ("key", "content", "entity", "time", "part", "target", "weight")
+
+
+@dataclass(frozen=True)
+class Packed:
+    frame: DataFrame
+    reader: Reader  # knows what the frame's `numbers` holds
 
 
 def chance(*columns: str) -> str:
@@ -34,30 +42,15 @@ def chance(*columns: str) -> str:
     return f"(shiftrightunsigned(xxhash64({', '.join(columns)}), 11) / {sql.number(2.0**53)})"
 
 
-def with_columns(frame: DataFrame, *kept: str, **columns: str) -> DataFrame:
-    """Add columns that are worked out once.
-
-    Spark would otherwise copy a hash of thousands of columns into each place that uses it. It copies nothing out of
-    an expression that mentions the partition.
-    """
-    return frame.selectExpr(
-        *kept, *(f"IF(spark_partition_id() < 0, NULL, {value}) AS {name}" for name, value in columns.items())
-    )
-
-
-def rows_where(frame: DataFrame, condition: str) -> DataFrame:
-    """Filter without a filter, for which Spark derives constraints in time that grows steeply with the columns."""
-    return frame.selectExpr("*", f"explode(IF({condition}, array(0), array())) AS passed").drop("passed")
-
-
 def among(column: str, keys: Sequence[int]) -> str:
     return f"{column} IN ({', '.join(f'{key}L' for key in keys)})"
 
 
-def pack(table: Table, layout: Layout, census: Census, config: Config) -> DataFrame:
+def pack(table: Table, layout: Layout, census: Census, config: Config) -> Packed:
     """Return `IDENTITY`, `numbers` and `texts`. `content` tells rows apart exactly; `key` draws them."""
     columns, seed = table.columns, derive_seed(config.seed, "key")
-    numbers = [f"coalesce({columns[name].number}, DOUBLE('nan'))" for name in layout.numbers]
+    small = census.rows * len(layout.names) <= SMALL_TABLE_CELLS
+    reader = SparkReader.of(table, layout.numbers) if small else choose_reader(table, layout.numbers, census.rows)
     texts = [columns[name].level for name in layout.categories]
     usable = table.frame.where(f"{census.target_sql} IS NOT NULL AND {census.weight_sql} > 0")
     labels = {
@@ -70,17 +63,18 @@ def pack(table: Table, layout: Layout, census: Census, config: Config) -> DataFr
     # As one struct, no label can be pruned. So both reads run the same generated code, and the JVM optimises it once.
     packed = with_columns(
         usable,
-        numbers=f"CAST(array({', '.join(numbers)}) AS ARRAY<DOUBLE>)",
+        numbers=reader.numbers_sql,
         texts=f"CAST(array({', '.join(texts)}) AS ARRAY<STRING>)",
         labels=f"struct({', '.join(f'{value} AS {name}' for name, value in labels.items())})",
     ).select("numbers", "texts", "labels.*")
     key = "content"
-    if census.rows * len(layout.names) <= SMALL_TABLE_CELLS:
-        sizes = ", ".join(map(sql.number, _largest_sizes(packed, len(numbers))))
+    if small:
+        sizes = ", ".join(map(sql.number, _largest_sizes(packed, len(layout.numbers))))
         scaled = f"zip_with(numbers, CAST(array({sizes}) AS ARRAY<DOUBLE>), (x, size) -> FLOAT(x / size))"
         key = f"xxhash64({seed}, {scaled}, transform(texts, x -> lower(x)))"
-    keyed = with_columns(with_columns(packed, "*", content=f"xxhash64({seed}, numbers, texts)"), "*", key=key)
-    return with_columns(keyed, "*", entity=f"IF(member IS NULL, key, xxhash64({seed}, member))").drop("member")
+    keyed = with_columns(reader.with_content(packed, seed), "*", key=key)
+    entity = f"IF(member IS NULL, key, xxhash64({seed}, member))"
+    return Packed(with_columns(keyed, "*", entity=entity).drop("member"), reader)
 
 
 def _largest_sizes(packed: DataFrame, width: int) -> np.ndarray:
@@ -99,29 +93,30 @@ def _partition_sizes(width: int, batches: Iterator[pa.RecordBatch]) -> Iterator[
     yield pickled(sizes)
 
 
-def mark_holdout(packed: DataFrame, census: Census, config: Config, common_keys: Sequence[int] = ()) -> DataFrame:
+def mark_holdout(packed: Packed, census: Census, config: Config, common_keys: Sequence[int] = ()) -> Packed:
     """Add `held`, and `copies`: how many rows of the table this one stands for."""
-    share = sql.number(census.holdout_share)
+    rows, reader, share = packed.frame, packed.reader, sql.number(census.holdout_share)
     held = f"{chance('entity')} < {share}" if census.holdout_share else "false"
     if census.periods and census.holdout_share:
         late = f"time >= {sql.number(census.periods.cutoff)}"
         if config.group:
             # A group on both sides of the cutoff keeps only its early rows or only its late ones.
-            sides = packed.groupBy("entity").agg(functions.expr(f"min({late}) != max({late})").alias("straddles"))
-            packed = rows_where(packed.join(sides, "entity", "inner"), f"NOT straddles OR ({late}) = ({held})")
-            packed = packed.drop("straddles")
+            sides = rows.groupBy("entity").agg(functions.expr(f"min({late}) != max({late})").alias("straddles"))
+            rows = rows_where(rows.join(sides, "entity", "inner"), f"NOT straddles OR ({late}) = ({held})")
+            rows = reader.after_shuffle(rows.drop("straddles"))
         held = late
-    marked = with_columns(packed, "*", held=held, copies="1L")
+    marked = with_columns(rows, "*", held=held, copies="1L")
     if not common_keys:
-        return marked
+        return Packed(marked, reader)
 
     # Features that a large share of the rows have in common cannot go to one side whole: their copies are divided.
     common = among("key", common_keys)
     payload = [functions.first(name).alias(name) for name in ("numbers", "texts")]
-    counted = rows_where(packed, common).groupBy(*IDENTITY).agg(functions.count("*").alias("count"), *payload)
+    counted = rows_where(rows, common).groupBy(*IDENTITY).agg(functions.count("*").alias("count"), *payload)
     held_copies = f"floor(count * {share} + {chance('key', 'target', 'weight')})"
     sides = counted.selectExpr("*", f"stack(2, true, {held_copies}, false, count - {held_copies}) AS (held, copies)")
-    return rows_where(marked, f"NOT {common}").unionByName(rows_where(sides.drop("count"), "copies > 0"))
+    divided = reader.after_shuffle(rows_where(sides.drop("count"), "copies > 0"))
+    return Packed(rows_where(marked, f"NOT {common}").unionByName(divided), reader)
 
 
 @dataclass(frozen=True)

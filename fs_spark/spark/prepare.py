@@ -76,6 +76,7 @@ class Column:
 class Table:
     frame: DataFrame  # with slots for names
     columns: dict[str, Column]
+    source: DataFrame
 
     @classmethod
     def of(cls, frame: DataFrame) -> Table:
@@ -85,7 +86,7 @@ class Table:
         if repeated := [name for name, count in Counter(field.name for field in fields).items() if count > 1]:
             raise InputError(f"two columns are named {repeated[0]!r}; rename one")
         columns = {field.name: Column(f"c{position}", field.dataType) for position, field in enumerate(fields)}
-        return cls(frame.toDF(*(column.slot for column in columns.values())), columns)
+        return cls(frame.toDF(*(column.slot for column in columns.values())), columns, frame)
 
 
 def lay_out(table: Table, config: Config) -> Layout:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import functions
 
 from fs_spark.config import Config
 from fs_spark.errors import InputError
@@ -20,7 +20,8 @@ from fs_spark.maths.seeds import mix
 from fs_spark.spark import sql
 from fs_spark.spark.arrow import collect_batches
 from fs_spark.spark.census import Census
-from fs_spark.spark.packing import IDENTITY, Unpacker, among, chance, mark_holdout, rows_where, with_columns
+from fs_spark.spark.frames import rows_where, with_columns
+from fs_spark.spark.packing import IDENTITY, Packed, Unpacker, among, chance, mark_holdout
 
 _NUMBER_BYTES, _TEXT_BYTES = 8, 24
 _PLENTY_FOR_BINS = 20_000  # rows: each edge is then within about 0.4% of its quantile
@@ -30,7 +31,7 @@ _COMMON_COPIES, _COMMON_SHARE = 10, 0.005
 
 @dataclass(frozen=True)
 class Drawn:
-    marked: DataFrame  # every row, as `mark_holdout` gives it
+    marked: Packed  # every row, as `mark_holdout` gives it
     training: Pool
     holdout: Pool
 
@@ -41,7 +42,7 @@ class Drawn:
         return drawn == rows and all((pool.inflation == 1).all() for pool in pools)
 
 
-def draw_pool(packed: DataFrame, census: Census, config: Config, unpack: Unpacker) -> Drawn:
+def draw_pool(packed: Packed, census: Census, config: Config, unpack: Unpacker) -> Drawn:
     budgets = _budgets(census, config, unpack)
     marked = mark_holdout(packed, census, config)
     index, batches = _draw(marked, census, budgets)
@@ -69,7 +70,7 @@ def _budgets(census: Census, config: Config, unpack: Unpacker) -> tuple[int, int
     return max(training, 100), max(min(config.sampling.pool_rows // 2, rows - training), 100)
 
 
-def _draw(marked: DataFrame, census: Census, budgets: tuple[int, int]) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
+def _draw(marked: Packed, census: Census, budgets: tuple[int, int]) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
     """Return the drawn rows' small columns with their `inflation`, and the batches that hold their features."""
     shares = (1 - census.holdout_share, census.holdout_share)
     expected = np.outer(shares, census.class_rows)
@@ -90,18 +91,19 @@ def _draw(marked: DataFrame, census: Census, budgets: tuple[int, int]) -> tuple[
         rates[short] = np.minimum(1.0, rates * 1.5 * quotas / np.maximum(copies, 1))[short]
 
 
-def _collect(marked: DataFrame, rates: np.ndarray, census: Census) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
+def _collect(marked: Packed, rates: np.ndarray, census: Census) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
     """Draw distinct rows, each with all its copies. A row's `size` is how much likelier it was to be drawn."""
     classes = census.target.classes
     stratum = f"INT(held) * {classes} + INT(target)" if classes else "INT(held)"
     rate = f"array({', '.join(map(sql.number, rates))})[{stratum}]"
     luck = chance("key", "entity", "time", "target", "weight")
-    rated = with_columns(marked, "*", stratum=stratum, rate=rate, chance=luck)
+    rated = with_columns(marked.frame, "*", stratum=stratum, rate=rate, chance=luck)
     labels, copies = [*IDENTITY, "held", "stratum", "rate", "chance"], functions.sum("copies").alias("copies")
 
     def fetch(condition: str) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
         features = (functions.first(name).alias(name) for name in ("numbers", "texts"))
-        batches = collect_batches(rows_where(rated, condition).groupBy(*labels).agg(copies, *features))
+        drawn = marked.reader.with_arrays(rows_where(rated, condition))
+        batches = collect_batches(drawn.groupBy(*labels).agg(copies, *features))
         small = pa.Table.from_batches(batches).select([*labels, "copies"]).to_pandas() if batches else None
         index = pd.DataFrame(small, columns=[*labels, "copies"])
         return index.assign(position=np.arange(len(index)), size=1), batches

@@ -31,7 +31,10 @@ def verdict(result):
 def test_the_holdouts_labels_change_its_score_and_nothing_else(spark):
     frame, settings = planted(rows=4000), QUICK | SMALL_POOL
     held = (
-        draw(from_pandas(spark, frame), **settings).marked.where("held").selectExpr("numbers[0] AS amount").toPandas()
+        draw(from_pandas(spark, frame), **settings)
+        .marked.frame.where("held")
+        .selectExpr("numbers[0] AS amount")
+        .toPandas()
     )
     in_holdout = frame.amount.isin(held.amount)
     assert in_holdout.mean() == pytest.approx(0.2, abs=0.02)

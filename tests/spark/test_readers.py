@@ -1,0 +1,181 @@
+"""Workers that read Parquet for themselves get what Spark would have given them, or leave the reading to Spark."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+from pyspark.sql import functions
+
+from fs_spark import select_features
+from fs_spark.errors import FsSparkError
+from fs_spark.maths.xxhash import continue_hashes
+from fs_spark.spark import packing, stored_columns
+from fs_spark.spark.readers import ParquetReader, choose_reader
+from fs_spark.spark.stored_columns import stored_numbers
+from tests.samples import FILTERS_ONLY, coin
+
+ROWS, PLENTY = 13_000, 10**6
+ODD_DOUBLES = np.r_[
+    [0.0, -0.0, np.inf, -np.inf, 5e-324, 1.5, np.nan],
+    np.array([0xFFF8 << 48, 2**64 - 1], np.uint64).view(float),  # more NaNs
+]
+
+
+def dirty_file(seed):
+    random = np.random.default_rng(seed)
+    row = np.arange(ROWS)
+    repeated = np.select([row % 10 == 0, row % 10 == 1], [0, row + 1], row)  # a common row, and some twice
+
+    def column(values, kind=None):
+        return pa.array(values[repeated], kind, mask=(random.random(ROWS) < 0.1)[repeated])
+
+    signal = random.normal(size=ROWS)
+    columns = {f"x{number}": column(random.normal(size=ROWS).round(number % 5)) for number in range(48)}
+    columns |= {
+        "a.b `c`": column(signal),
+        "odd": column(random.choice(ODD_DOUBLES, ROWS)),
+        "flag": column(random.random(ROWS) < 0.3),
+        "single": column(random.normal(size=ROWS).astype(np.float32)),
+        "byte": column(random.integers(-128, 128, ROWS), pa.int8()),
+        "huge": column(random.integers(-(2**63), 2**63, ROWS)),
+        "money": column(random.integers(0, 10**5, ROWS), pa.int32()).cast(pa.decimal128(12, 2)),
+        "unsigned": column(random.integers(0, 2**32, ROWS), pa.uint32()),
+        "level": column(random.choice([" a", "b", "é"], ROWS)),
+        **({"not everywhere": column(random.normal(size=ROWS))} if seed else {}),
+    }
+    labels = {"y": pa.array(coin(random, signal), mask=row % 97 == 0), "customer": row // 9, "month": row % 12}
+    return pa.table({name: columns[name] for name in sorted(columns, reverse=bool(seed))} | labels)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("readers") / "loans 100% é#"
+    for seed, group_rows in enumerate((ROWS, 4_000)):
+        (part := folder / f"year={2020 + seed}").mkdir(parents=True)
+        parquet.write_table(dirty_file(seed), part / "rows.parquet", row_group_size=group_rows)
+    return folder
+
+
+@pytest.fixture
+def chosen(monkeypatch):
+    """Treat every table as a large one, and list the readers that runs choose."""
+    readers = []
+    monkeypatch.setattr(packing, "SMALL_TABLE_CELLS", 0)
+    monkeypatch.setattr(packing, "choose_reader", lambda *table: readers.append(choose_reader(*table)) or readers[-1])
+    return readers
+
+
+@pytest.fixture
+def small_splits(spark):
+    key = "spark.sql.files.maxPartitionBytes"
+    before = spark.conf.get(key)
+    spark.conf.set(key, "1m")
+    yield
+    spark.conf.set(key, before)
+
+
+def test_the_hash_of_doubles_is_sparks(spark):
+    columns = np.random.default_rng(0).choice(np.r_[ODD_DOUBLES, np.linspace(-1e9, 1, 9)], (4, 200))
+    rows = spark.createDataFrame(list(enumerate(columns.T.tolist())), "seed INT, numbers ARRAY<DOUBLE>")
+    before, after = np.array(rows.selectExpr("xxhash64(seed)", "xxhash64(seed, numbers)").collect()).T
+    np.testing.assert_array_equal(continue_hashes(before, columns), after)
+
+
+@pytest.mark.usefixtures("small_splits")
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"exclude": ["customer", "month"]},
+        {"group": "customer", "time": "month", "filter": "customer > 450 AND x3 < 2.5"},
+    ],
+    ids=["repeated rows", "group, time and filter"],
+)
+def test_both_readers_give_the_same_result(spark, folder, chosen, settings):
+    settings = FILTERS_ONLY | {"holdout": 0.2, "sampling": {"pool_rows": 2_000}} | settings
+    frame = spark.read.option("mergeSchema", True).parquet(str(folder))
+    direct, through_spark = (select_features(data, target="y", **settings) for data in (folder, frame.coalesce(3)))
+    assert [isinstance(reader, ParquetReader) for reader in chosen] == [True, False]
+    assert set(chosen[0].computed) == {"money", "unsigned", "not everywhere", "year"}
+    assert direct.selected == ["a.b `c`"]
+    for name in ("selection", "statistics", "bins", "correlations", "drift", "validation"):
+        pd.testing.assert_frame_equal(
+            *(each.table(name).drop(columns="run_id") for each in (direct, through_spark)), rtol=1e-9
+        )
+
+
+def test_a_column_that_was_changed_is_measured_as_changed(spark, folder, chosen):
+    frame = spark.read.parquet(str(folder)).fillna(-7.0, ["x4"]).withColumn("x9", functions.expr("x9 * 2 + y"))
+    statistics = select_features(frame, target="y", **FILTERS_ONLY).table("statistics").set_index("feature")
+    assert isinstance(chosen[0], ParquetReader)
+    written = pd.concat(dirty_file(seed).select(["x4", "x9", "x14", "y"]).to_pandas() for seed in (0, 1))
+    expected = written.assign(x4=written.x4.fillna(-7), x9=written.x9 * 2 + written.y).dropna(subset="y")
+    for name in ("x4", "x9", "x14"):
+        assert statistics.correlation[name] == pytest.approx(expected[name].corr(expected.y))
+        assert statistics.missing_rate[name] == pytest.approx(expected[name].isna().mean())
+
+
+def test_a_damaged_page_is_an_error(spark, tmp_path, chosen):
+    table, path = dirty_file(0), tmp_path / "rows.parquet"
+    parquet.write_table(table, path, compression="none", write_page_checksum=True)
+    page = parquet.read_metadata(path).row_group(0).column(table.column_names.index("x4")).dictionary_page_offset
+    with path.open("r+b") as file:
+        file.seek(page + 1_000)
+        file.write(b"damage")
+    with pytest.raises(FsSparkError, match="checksum"):
+        select_features(path, target="y", **FILTERS_ONLY)
+
+
+@pytest.fixture
+def plain(tmp_path):
+    parquet.write_table(pa.table({"a": [1.0, 2.0], "b": [3.0, None], "c": [5, 6]}), tmp_path / "rows.parquet")
+    return str(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("change", "stored"),
+    [
+        (lambda frame: frame.where("a > 1").drop("c"), "ab"),
+        (lambda frame: frame.fillna(0, ["b"]), "ac"),
+        (lambda frame: frame.toDF("b", "a", "c"), "c"),
+        (lambda frame: frame.union(frame), ""),
+        (lambda frame: frame.dropDuplicates(["a"]), ""),
+        (lambda frame: frame.join(frame.sparkSession.range(1), functions.expr("id = a"), "right"), ""),
+        (lambda frame: frame.orderBy("b"), ""),
+        (lambda frame: frame.cache(), ""),
+        (lambda frame: frame.createOrReplaceTempView("plain") or frame.sparkSession.table("plain"), ""),
+    ],
+    ids=["filtered", "filled", "swapped", "union", "deduplicated", "joined", "sorted", "cached", "view"],
+)
+def test_only_columns_that_come_straight_from_the_files_are_stored(spark, plain, change, stored):
+    frame = change(spark.read.parquet(plain))
+    assert stored_numbers(frame, PLENTY) == set(stored)
+    frame.unpersist()
+
+
+def test_a_schema_or_a_folder_that_overrules_the_file_is_left_to_spark(spark, plain, tmp_path):
+    assert stored_numbers(spark.read.schema("A DOUBLE, b DOUBLE, c INT").parquet(plain), PLENTY) == {"b"}
+    by_id = spark.read.parquet(plain).schema
+    by_id["a"].metadata["parquet.field.id"] = 2
+    assert stored_numbers(spark.read.schema(by_id).parquet(plain), PLENTY) == {"b", "c"}
+    (tmp_path / "a=9.5").mkdir()
+    (tmp_path / "rows.parquet").rename(tmp_path / "a=9.5" / "rows.parquet")
+    assert stored_numbers(spark.read.parquet(plain), PLENTY) == {"b", "c"}
+
+
+def test_other_formats_and_unusual_files_are_left_to_spark(spark, plain, tmp_path_factory, tmp_path):
+    frame, other = spark.read.parquet(plain), tmp_path_factory.mktemp("other")
+    frame.write.format("delta").save(str(other / "delta"))
+    assert not stored_numbers(spark.read.format("delta").load(str(other / "delta")), PLENTY)
+    frame.select("*", "_metadata").write.parquet(str(other / "with metadata"))
+    assert not stored_numbers(spark.read.parquet(str(other / "with metadata")), PLENTY)
+    (tmp_path / "torn.parquet").write_bytes(b"PAR1")
+    assert not stored_numbers(spark.read.option("ignoreCorruptFiles", True).schema(frame.schema).parquet(plain), PLENTY)
+
+
+def test_row_groups_too_short_to_gain_from_or_too_large_to_hold_are_left_to_spark(spark, plain, monkeypatch):
+    frame = spark.read.parquet(plain)
+    assert stored_numbers(frame, PLENTY) == {"a", "b", "c"}
+    assert not stored_numbers(frame, 2)
+    monkeypatch.setattr(stored_columns, "_MOST_BUFFER_BYTES", 100)
+    assert not stored_numbers(frame, PLENTY)
