@@ -22,7 +22,7 @@ from fs_spark.maths.seeds import derive_seed
 from fs_spark.spark import sql
 from fs_spark.spark.arrow import PICKLED, collect_pickled, number_matrix, pickled, text_columns
 from fs_spark.spark.census import Census
-from fs_spark.spark.frames import rows_where, with_columns
+from fs_spark.spark.frames import rows_where, unfused, with_columns
 from fs_spark.spark.prepare import Table
 from fs_spark.spark.readers import Reader, SparkReader, choose_reader
 
@@ -65,7 +65,7 @@ def pack(table: Table, layout: Layout, census: Census, config: Config) -> Packed
         usable,
         numbers=reader.numbers_sql,
         texts=f"CAST(array({', '.join(texts)}) AS ARRAY<STRING>)",
-        labels=f"struct({', '.join(f'{value} AS {name}' for name, value in labels.items())})",
+        labels=unfused(f"struct({', '.join(f'{value} AS {name}' for name, value in labels.items())})"),
     ).select("numbers", "texts", "labels.*")
     key = "content"
     if small:
