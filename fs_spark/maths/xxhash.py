@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 _PRIME_1 = np.uint64(0x9E3779B185EBCA87)
@@ -10,37 +12,40 @@ _PRIME_3 = np.uint64(0x165667B19E3779F9)
 _PRIME_4 = np.uint64(0x85EBCA77C2B2AE63)
 _PRIME_5_PLUS_LENGTH = np.uint64(0x27D4EB2F165667C5 + 8)
 _JAVA_NAN = np.uint64(0x7FF8000000000000)
+_CELLS_AT_ONCE = 2**14
 
 
 def continue_hashes(hashes: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Feed (columns, rows) of doubles to each row's hash. As in Spark, the hash so far is the next value's seed."""
     state = hashes.astype(np.uint64)
-    for column in columns:
-        bits = _canonical_bits(column)
-        bits *= _PRIME_2
-        _rotate(bits, 31)
-        bits *= _PRIME_1
+    for bits in _scrambled(columns):
         state += _PRIME_5_PLUS_LENGTH
         state ^= bits
         _rotate(state, 27)
         state *= _PRIME_1
         state += _PRIME_4
-        state ^= state >> np.uint64(33)
+        state ^= state >> 33
         state *= _PRIME_2
-        state ^= state >> np.uint64(29)
+        state ^= state >> 29
         state *= _PRIME_3
-        state ^= state >> np.uint64(32)
+        state ^= state >> 32
     return state.view(np.int64)
 
 
-def _canonical_bits(values: np.ndarray) -> np.ndarray:
-    """Give both zeros the same bits, and every NaN."""
-    bits = (values + 0.0).view(np.uint64)
-    bits[np.isnan(values) & (bits != _JAVA_NAN)] = _JAVA_NAN
-    return bits
+def _scrambled(columns: np.ndarray) -> Iterator[np.ndarray]:
+    """Do the part that needs no hash, for several columns at once if they are short."""
+    step = max(1, _CELLS_AT_ONCE // columns.shape[1])
+    for start in range(0, len(columns), step):
+        values = columns[start : start + step] + 0.0  # no zero is negative after that
+        bits = values.view(np.uint64)
+        bits[np.isnan(values) & (bits != _JAVA_NAN)] = _JAVA_NAN
+        bits *= _PRIME_2
+        _rotate(bits, 31)
+        bits *= _PRIME_1
+        yield from bits
 
 
 def _rotate(bits: np.ndarray, left: int) -> None:
-    wrapped = bits >> np.uint64(64 - left)
-    bits <<= np.uint64(left)
+    wrapped = bits >> (64 - left)
+    bits <<= left
     bits |= wrapped

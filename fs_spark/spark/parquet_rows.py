@@ -19,7 +19,14 @@ class ParquetCursor:
     def __init__(self, columns: Sequence[str], block_rows: int) -> None:
         self._columns, self._block_rows = list(columns), block_rows
         self._uri: str | None = None
+        self._blocks: Iterator[pa.RecordBatch] = iter(())
+        self._block: pa.RecordBatch
         self._start = self._end = self._group_end = 0  # the places of the block, and where its row group ends
+
+    def close(self) -> None:
+        """Hand the buffers back to the system, since this process may fit a model next."""
+        self._blocks, self._uri = iter(()), None
+        pa.default_memory_pool().release_unused()
 
     def read(self, uris: pa.Array, places: np.ndarray) -> Iterator[tuple[slice, pa.RecordBatch]]:
         """Yield consecutive runs of the wanted rows, each with its values."""

@@ -7,6 +7,7 @@ skip that.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +24,7 @@ from fs_spark.spark.stored_columns import stored_numbers
 from fs_spark.spark.workers import freeze_imports
 
 _FEWEST_STORED = 48  # with fewer numbers, passing each row's place costs more than it saves
-_BLOCK_CELLS, _BLOCK_ROWS = 4_000_000, 10_000
+_BLOCK_CELLS, _BLOCK_ROWS = 2_000_000, 10_000
 _ROWS_PER_STRETCH = 2**18  # a task that starts inside a row group must first decode all that comes before
 
 
@@ -68,10 +69,10 @@ class ParquetReader:
 
     def with_content(self, packed: DataFrame, seed: int) -> DataFrame:
         def hash_numbers(batches: Iterator[tuple[pd.Series, pd.DataFrame]]) -> Iterator[pd.Series]:
-            cursor = self._cursor()
-            for hashes, numbers in batches:
-                for rows, columns in self._read(cursor, [pa.array(numbers[field]) for field in numbers]):
-                    yield pd.Series(continue_hashes(hashes.to_numpy()[rows], columns))
+            with self._cursor() as cursor:
+                for hashes, numbers in batches:
+                    for rows, columns in self._read(cursor, [pa.array(numbers[field]) for field in numbers]):
+                        yield pd.Series(continue_hashes(hashes.to_numpy()[rows], columns))
             freeze_imports()
 
         # Spark would copy a deterministic function into each place that uses its result.
@@ -89,18 +90,18 @@ class ParquetReader:
 
     def to_arrays(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         """Do the same in a worker."""
-        cursor = self._cursor()
-        for batch in batches:
-            for rows, columns in self._read(cursor, batch["numbers"].flatten()):
-                block = dict(zip(batch.schema.names, batch[rows].columns, strict=True))
-                yield pa.RecordBatch.from_pydict({**block, "numbers": number_arrays(columns.T)})
+        with self._cursor() as cursor:
+            for batch in batches:
+                for rows, columns in self._read(cursor, batch["numbers"].flatten()):
+                    block = dict(zip(batch.schema.names, batch[rows].columns, strict=True))
+                    yield pa.RecordBatch.from_pydict({**block, "numbers": number_arrays(columns.T)})
 
     @property
     def _block_rows(self) -> int:
         return min(_BLOCK_ROWS, _BLOCK_CELLS // len(self.names))
 
-    def _cursor(self) -> ParquetCursor:
-        return ParquetCursor([name for name in self.names if name not in self.computed], self._block_rows)
+    def _cursor(self) -> closing[ParquetCursor]:
+        return closing(ParquetCursor([name for name in self.names if name not in self.computed], self._block_rows))
 
     def _read(self, cursor: ParquetCursor, fields: list[pa.Array]) -> Iterator[tuple[slice, np.ndarray]]:
         """Yield blocks of a batch's rows, each with its (numbers, rows) of doubles."""

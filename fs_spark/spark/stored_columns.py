@@ -24,7 +24,8 @@ _SPARK_TYPES = {
 _ARROW_CHECKS_PAGES = int(pa.__version__.split(".")[0]) >= 15  # Spark would notice a damaged file, so we must
 _FEWEST_ROWS_PER_GROUP = 2_500  # Spark is quicker to start on a row group
 _MOST_BUFFER_BYTES = 512 * 2**20  # half of what a worker may use
-_BUFFER_BYTES_PER_COLUMN = 2.5 * 2**20  # a page and a dictionary, from one of Apache's writers
+_PAGE_AND_DICTIONARY_BYTES = 2.25 * 2**20  # as Apache's writers limit them
+_DECODER_BYTES = 20_000
 
 
 def stored_numbers(frame: DataFrame, rows: int) -> set[str]:
@@ -84,8 +85,8 @@ def _footer(uri: str) -> parquet.FileMetaData | None:
 
 
 def _buffer_bytes(footer: parquet.FileMetaData) -> float:
-    """Decoding holds a page of each column, as stored and unpacked. Other writers may make a whole column one page."""
-    groups = (footer.row_group(group).total_byte_size for group in range(footer.num_row_groups))
-    whole = 2 * max(groups, default=0)
-    paged = footer.created_by.startswith(("parquet-cpp", "parquet-mr", "parquet-rs"))
-    return min(whole, footer.num_columns * _BUFFER_BYTES_PER_COLUMN) if paged else whole
+    """Decoding holds a page of each column, up to twice. Some writers make a row group's whole column one page."""
+    pages = 2.0 * max((footer.row_group(group).total_byte_size for group in range(footer.num_row_groups)), default=0)
+    if footer.created_by.startswith(("parquet-cpp", "parquet-mr", "parquet-rs")):
+        pages = min(pages, footer.num_columns * _PAGE_AND_DICTIONARY_BYTES)
+    return pages + footer.num_columns * _DECODER_BYTES
