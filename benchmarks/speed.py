@@ -49,7 +49,7 @@ def filters(_):
         bins = QuantileDiscretizer(numBuckets=20, inputCols=names, outputCols=binned).fit(frame).transform(frame)
         bins.select("y", functions.posexplode(functions.array(*binned))).groupBy("pos", "col", "y").count().collect()
 
-    def ours():
+    def ours(frame):
         settings = {"methods": ["correlation", "iv"], "iv": {"bins": 20}, "holdout": 0, "vote": {"rule": "majority"}}
         return fs_spark.select_features(frame, target="y", **settings)
 
@@ -58,14 +58,16 @@ def filters(_):
         return sorted((timed(work) for _ in range(3)), key=lambda each: each[0])[1]
 
     bare, _ = after_warming(lambda: frame.write.format("noop").mode("overwrite").save())
-    seconds, result = after_warming(ours)
-    print(
-        f"Filters: {seconds:.1f} s, {seconds / bare:.1f} bare scans of {bare:.1f} s; {result.run['stage_times']}",
-        flush=True,
-    )
+    runs = {"Parquet": after_warming(lambda: ours(frame))}
+    with tempfile.TemporaryDirectory(dir=tables.WORK) as copy:  # Spark reads Delta itself, as it does remote files
+        frame.write.format("delta").save(copy)
+        runs["Delta"] = after_warming(lambda: ours(spark.read.format("delta").load(copy)))
     mllib(spark.read.parquet(str(folder / "part-0.parquet")))  # an eighth of the rows warms it up
     theirs, _ = timed(lambda: mllib(frame))
-    print(f"Filters: MLlib {theirs:.0f} s, {theirs / seconds:.1f}x", flush=True)
+    print(f"Filters: MLlib {theirs:.0f} s, a bare scan {bare:.1f} s, both on Parquet")
+    for kind, (seconds, result) in runs.items():
+        ratios = f"{theirs / seconds:.1f}x, {seconds / bare:.1f} bare scans"
+        print(f"Filters on {kind}: {seconds:.1f} s, {ratios}; {result.run['stage_times']}", flush=True)
     spark.stop()
 
 
