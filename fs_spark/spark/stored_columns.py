@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
+import psutil
 import pyarrow as pa
 from pyarrow import parquet
 from pyspark.sql import DataFrame
@@ -23,7 +25,7 @@ _SPARK_TYPES = {
 }
 _ARROW_CHECKS_PAGES = int(pa.__version__.split(".")[0]) >= 15  # Spark would notice a damaged file, so we must
 _FEWEST_ROWS_PER_GROUP = 2_500  # Spark is quicker to start on a row group
-_MOST_BUFFER_BYTES = 512 * 2**20  # half of what a worker may use
+_MOST_BUFFER_BYTES = 512 * 2**20  # half of the 1 GB that a worker stays under
 _PAGE_AND_DICTIONARY_BYTES = 2.25 * 2**20  # as Apache's writers limit them
 _DECODER_BYTES = 20_000
 
@@ -34,12 +36,12 @@ def stored_numbers(frame: DataFrame, rows: int) -> set[str]:
         return set()
     found_by_name = (field for field in frame.schema if "parquet.field.id" not in field.metadata)
     stored = {(field.name, field.dataType.simpleString()) for field in found_by_name if field.name in names}
-    groups = 0
+    groups, buffer_bytes = 0, 0.0
     for footer in map(_footer, frame.inputFiles()):
-        if footer is None or _buffer_bytes(footer) > _MOST_BUFFER_BYTES:
+        if footer is None:
             return set()
-        groups += footer.num_row_groups
-        if groups * _FEWEST_ROWS_PER_GROUP > rows:
+        groups, buffer_bytes = groups + footer.num_row_groups, max(buffer_bytes, _buffer_bytes(footer))
+        if groups * _FEWEST_ROWS_PER_GROUP > rows or buffer_bytes > _room_per_worker(groups):
             return set()
         stored &= {(field.name, _SPARK_TYPES.get(field.type)) for field in footer.schema.to_arrow_schema()}
     return {name for name, _ in stored}
@@ -48,18 +50,18 @@ def stored_numbers(frame: DataFrame, rows: int) -> set[str]:
 def _untouched_columns(frame: DataFrame) -> set[str]:
     """Ask the query plan, the only proof that no step between the files and the frame has changed a value."""
     query = frame._jdf.queryExecution()
-    scan = plan = query.optimizedPlan()
-    while scan.nodeName() in ("Project", "Filter"):
+    scan = plan = query.withCachedData()
+    while scan.nodeName() in ("Project", "Filter", "SubqueryAlias"):
         scan = scan.child()
     if not (
         scan.nodeName() == "LogicalRelation"
         and _class_name(files := scan.relation()) == "HadoopFsRelation"
         and _class_name(files.fileFormat()) == "ParquetFileFormat"  # Delta's does not tell a row's place
-        and "_metadata" in map(_name, _attributes(query.analyzed().metadataOutput()))
+        and "_metadata" in map(_name, _attributes(plan.metadataOutput()))
     ):
         return set()
     from_folders = {name.casefold() for name in files.partitionSchema().fieldNames()}
-    names = map(_name, _attributes(plan.output()) & _attributes(scan.output()))
+    names = map(_name, _attributes(query.optimizedPlan().output()) & _attributes(scan.output()))
     return {name for name in names if name.casefold() not in from_folders}
 
 
@@ -90,3 +92,9 @@ def _buffer_bytes(footer: parquet.FileMetaData) -> float:
     if footer.created_by.startswith(("parquet-cpp", "parquet-mr", "parquet-rs")):
         pages = min(pages, footer.num_columns * _PAGE_AND_DICTIONARY_BYTES)
     return pages + footer.num_columns * _DECODER_BYTES
+
+
+def _room_per_worker(groups: int) -> float:
+    """Share out a third of the machine's memory. Each task has two workers: one hashes, and one draws or tallies."""
+    tasks = max(1, min(groups, os.cpu_count() or 1))
+    return min(_MOST_BUFFER_BYTES, psutil.virtual_memory().total / 3 / (2 * tasks))

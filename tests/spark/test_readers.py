@@ -1,7 +1,10 @@
 """Workers that read Parquet for themselves get what Spark would have given them, or leave the reading to Spark."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
@@ -10,7 +13,7 @@ from pyspark.sql import functions
 from fs_spark import select_features
 from fs_spark.errors import FsSparkError
 from fs_spark.maths.xxhash import continue_hashes
-from fs_spark.spark import packing, stored_columns
+from fs_spark.spark import packing
 from fs_spark.spark.readers import ParquetReader, choose_reader
 from fs_spark.spark.stored_columns import stored_numbers
 from tests.samples import FILTERS_ONLY, coin
@@ -115,6 +118,14 @@ def test_a_column_that_was_changed_is_measured_as_changed(spark, folder, chosen)
         assert statistics.missing_rate[name] == pytest.approx(expected[name].isna().mean())
 
 
+def test_a_catalog_table_and_a_column_called_metadata_are_read_by_the_workers(spark, folder, chosen):
+    spark.read.parquet(str(folder)).write.saveAsTable("readers")
+    frame = spark.table("readers").withColumn("_metadata", functions.expr("struct(0L AS row_index)"))
+    assert select_features(frame, target="y", **FILTERS_ONLY).selected == ["a.b `c`"]
+    assert isinstance(chosen[0], ParquetReader)
+    spark.sql("DROP TABLE readers")
+
+
 def test_a_damaged_page_is_an_error(spark, tmp_path, chosen):
     table, path = dirty_file(0), tmp_path / "rows.parquet"
     parquet.write_table(table, path, compression="none", write_page_checksum=True)
@@ -142,7 +153,7 @@ def plain(tmp_path):
         (lambda frame: frame.dropDuplicates(["a"]), ""),
         (lambda frame: frame.join(frame.sparkSession.range(1), functions.expr("id = a"), "right"), ""),
         (lambda frame: frame.orderBy("b"), ""),
-        (lambda frame: frame.cache(), ""),
+        (lambda frame: frame.cache().drop("c"), ""),
         (lambda frame: frame.createOrReplaceTempView("plain") or frame.sparkSession.table("plain"), ""),
     ],
     ids=["filtered", "filled", "swapped", "union", "deduplicated", "joined", "sorted", "cached", "view"],
@@ -150,7 +161,7 @@ def plain(tmp_path):
 def test_only_columns_that_come_straight_from_the_files_are_stored(spark, plain, change, stored):
     frame = change(spark.read.parquet(plain))
     assert stored_numbers(frame, PLENTY) == set(stored)
-    frame.unpersist()
+    spark.catalog.clearCache()
 
 
 def test_a_schema_or_a_folder_that_overrules_the_file_is_left_to_spark(spark, plain, tmp_path):
@@ -177,5 +188,5 @@ def test_row_groups_too_short_to_gain_from_or_too_large_to_hold_are_left_to_spar
     frame = spark.read.parquet(plain)
     assert stored_numbers(frame, PLENTY) == {"a", "b", "c"}
     assert not stored_numbers(frame, 2)
-    monkeypatch.setattr(stored_columns, "_MOST_BUFFER_BYTES", 100)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=100_000))
     assert not stored_numbers(frame, PLENTY)
