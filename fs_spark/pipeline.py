@@ -21,8 +21,9 @@ from fs_spark.schemas import FORMAT_VERSION, SCHEMAS
 from fs_spark.spark.census import Census, take_census
 from fs_spark.spark.dispatch import run_tasks
 from fs_spark.spark.inputs import Source, apply_filter
-from fs_spark.spark.packing import Unpacker, pack
+from fs_spark.spark.packing import Unpacker
 from fs_spark.spark.prepare import Table, lay_out
+from fs_spark.spark.reading import Reading
 from fs_spark.spark.sampling import draw_pool
 from fs_spark.spark.scan import scan
 from fs_spark.spark.sql import explained
@@ -78,7 +79,7 @@ class Run:
         config, census, layout, periods = self.config, self.census, self.layout, self.census.periods
         unpack = Unpacker(len(layout.numbers), len(layout.categories), periods)
         with self.progress.stage("sample", "Drawing the sample"):
-            drawn = draw_pool(pack(self.table, layout, census, config), census, config, unpack)
+            drawn = draw_pool(Reading.of(self.table, layout, census, config), census, config, unpack)
         self.progress.say(f"Sampled {len(drawn.training):,} training rows and {len(drawn.holdout):,} hold-out rows")
 
         iv, correlation = config.section("iv"), config.section("correlation")

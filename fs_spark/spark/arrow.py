@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 PICKLED = "payload BINARY"
+Batches = Iterator[pa.RecordBatch]
 
 
 def pickled(value: Any) -> pa.RecordBatch:

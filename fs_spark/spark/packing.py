@@ -1,6 +1,6 @@
-"""Pack each row's features into two columns, give it a key, and mark the hold-out.
+"""Pack each row's features into two arrays, give it a key, and mark the hold-out.
 
-Packing keeps later plans small however wide the table is.
+Arrays cross into Python twice as fast as separate columns, and keep later plans small however wide the table is.
 A row's key is a hash of its features: neither its place in the table nor its label can move it.
 """
 
@@ -24,17 +24,10 @@ from fs_spark.spark.arrow import PICKLED, collect_pickled, number_matrix, pickle
 from fs_spark.spark.census import Census
 from fs_spark.spark.frames import rows_where, unfused, with_columns
 from fs_spark.spark.prepare import Table
-from fs_spark.spark.readers import Reader, SparkReader, choose_reader
 
 # Up to this size an extra pass makes keys independent of units. Beyond it, rescaling a column acts like a new seed.
 SMALL_TABLE_CELLS = 20_000_000
 IDENTITY = ("key", "content", "entity", "time", "part", "target", "weight")
-
-
-@dataclass(frozen=True)
-class Packed:
-    frame: DataFrame
-    reader: Reader  # knows what the frame's `numbers` holds
 
 
 def chance(*columns: str) -> str:
@@ -46,13 +39,18 @@ def among(column: str, keys: Sequence[int]) -> str:
     return f"{column} IN ({', '.join(f'{key}L' for key in keys)})"
 
 
-def pack(table: Table, layout: Layout, census: Census, config: Config) -> Packed:
-    """Return `IDENTITY`, `numbers` and `texts`. `content` tells rows apart exactly; `key` draws them."""
-    columns, seed = table.columns, derive_seed(config.seed, "key")
-    small = census.rows * len(layout.names) <= SMALL_TABLE_CELLS
-    reader = SparkReader.of(table, layout.numbers) if small else choose_reader(table, layout.numbers, census.rows)
+def is_small(layout: Layout, census: Census) -> bool:
+    return census.rows * len(layout.names) <= SMALL_TABLE_CELLS
+
+
+def key_seed(config: Config) -> int:
+    return derive_seed(config.seed, "key")
+
+
+def with_labels(table: Table, layout: Layout, census: Census, config: Config, /, **numbers: str) -> DataFrame:
+    """Return the rows that count, with the given columns for their numbers, `texts`, and their labels."""
+    columns = table.columns
     texts = [columns[name].level for name in layout.categories]
-    usable = table.frame.where(f"{census.target_sql} IS NOT NULL AND {census.weight_sql} > 0")
     labels = {
         "target": census.target_sql,
         "weight": census.weight_sql,
@@ -61,20 +59,26 @@ def pack(table: Table, layout: Layout, census: Census, config: Config) -> Packed
         "part": columns[config.sampling.column].level if config.sampling.column else "''",
     }
     # As one struct, no label can be pruned. So both reads run the same generated code, and the JVM optimises it once.
-    packed = with_columns(
-        usable,
-        numbers=reader.numbers_sql,
+    return with_columns(
+        table.frame.where(f"{census.target_sql} IS NOT NULL AND {census.weight_sql} > 0"),
+        **numbers,
         texts=f"CAST(array({', '.join(texts)}) AS ARRAY<STRING>)",
         labels=unfused(f"struct({', '.join(f'{value} AS {name}' for name, value in labels.items())})"),
-    ).select("numbers", "texts", "labels.*")
-    key = "content"
-    if small:
-        sizes = ", ".join(map(sql.number, _largest_sizes(packed, len(layout.numbers))))
+    ).select(*numbers, "texts", "labels.*")
+
+
+def pack(table: Table, layout: Layout, census: Census, config: Config) -> DataFrame:
+    """Return `IDENTITY`, `numbers` and `texts`. `content` tells rows apart exactly; `key` draws them."""
+    numbers = [f"coalesce({table.columns[name].number}, DOUBLE('nan'))" for name in layout.numbers]
+    packed = with_labels(table, layout, census, config, numbers=f"CAST(array({', '.join(numbers)}) AS ARRAY<DOUBLE>)")
+    key, seed = "content", key_seed(config)
+    if is_small(layout, census):
+        sizes = ", ".join(map(sql.number, _largest_sizes(packed, len(numbers))))
         scaled = f"zip_with(numbers, CAST(array({sizes}) AS ARRAY<DOUBLE>), (x, size) -> FLOAT(x / size))"
         key = f"xxhash64({seed}, {scaled}, transform(texts, x -> lower(x)))"
-    keyed = with_columns(reader.with_content(packed, seed), "*", key=key)
-    entity = f"IF(member IS NULL, key, xxhash64({seed}, member))"
-    return Packed(with_columns(keyed, "*", entity=entity).drop("member"), reader)
+    # The numbers come last, so that a worker that reads them itself can carry on from Spark's hash of the texts.
+    keyed = with_columns(with_columns(packed, "*", content=f"xxhash64({seed}, texts, numbers)"), "*", key=key)
+    return with_columns(keyed, "*", entity=f"IF(member IS NULL, key, xxhash64({seed}, member))").drop("member")
 
 
 def _largest_sizes(packed: DataFrame, width: int) -> np.ndarray:
@@ -93,30 +97,29 @@ def _partition_sizes(width: int, batches: Iterator[pa.RecordBatch]) -> Iterator[
     yield pickled(sizes)
 
 
-def mark_holdout(packed: Packed, census: Census, config: Config, common_keys: Sequence[int] = ()) -> Packed:
+def mark_holdout(packed: DataFrame, census: Census, config: Config, common_keys: Sequence[int] = ()) -> DataFrame:
     """Add `held`, and `copies`: how many rows of the table this one stands for."""
-    rows, reader, share = packed.frame, packed.reader, sql.number(census.holdout_share)
+    share = sql.number(census.holdout_share)
     held = f"{chance('entity')} < {share}" if census.holdout_share else "false"
     if census.periods and census.holdout_share:
         late = f"time >= {sql.number(census.periods.cutoff)}"
         if config.group:
             # A group on both sides of the cutoff keeps only its early rows or only its late ones.
-            sides = rows.groupBy("entity").agg(functions.expr(f"min({late}) != max({late})").alias("straddles"))
-            rows = rows_where(rows.join(sides, "entity", "inner"), f"NOT straddles OR ({late}) = ({held})")
-            rows = reader.after_shuffle(rows.drop("straddles"))
+            sides = packed.groupBy("entity").agg(functions.expr(f"min({late}) != max({late})").alias("straddles"))
+            packed = rows_where(packed.join(sides, "entity", "inner"), f"NOT straddles OR ({late}) = ({held})")
+            packed = packed.drop("straddles")
         held = late
-    marked = with_columns(rows, "*", held=held, copies="1L")
+    marked = with_columns(packed, "*", held=held, copies="1L")
     if not common_keys:
-        return Packed(marked, reader)
+        return marked
 
     # Features that a large share of the rows have in common cannot go to one side whole: their copies are divided.
     common = among("key", common_keys)
     payload = [functions.first(name).alias(name) for name in ("numbers", "texts")]
-    counted = rows_where(rows, common).groupBy(*IDENTITY).agg(functions.count("*").alias("count"), *payload)
+    counted = rows_where(packed, common).groupBy(*IDENTITY).agg(functions.count("*").alias("count"), *payload)
     held_copies = f"floor(count * {share} + {chance('key', 'target', 'weight')})"
     sides = counted.selectExpr("*", f"stack(2, true, {held_copies}, false, count - {held_copies}) AS (held, copies)")
-    divided = reader.after_shuffle(rows_where(sides.drop("count"), "copies > 0"))
-    return Packed(rows_where(marked, f"NOT {common}").unionByName(divided), reader)
+    return rows_where(marked, f"NOT {common}").unionByName(rows_where(sides.drop("count"), "copies > 0"))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import functions
+from pyspark.sql import DataFrame, functions
 
 from fs_spark.config import Config
 from fs_spark.errors import InputError
@@ -21,7 +21,8 @@ from fs_spark.spark import sql
 from fs_spark.spark.arrow import collect_batches
 from fs_spark.spark.census import Census
 from fs_spark.spark.frames import rows_where, with_columns
-from fs_spark.spark.packing import IDENTITY, Packed, Unpacker, among, chance, mark_holdout
+from fs_spark.spark.packing import IDENTITY, Unpacker, among, chance
+from fs_spark.spark.reading import Reading
 
 _NUMBER_BYTES, _TEXT_BYTES = 8, 24
 _PLENTY_FOR_BINS = 20_000  # rows: each edge is then within about 0.4% of its quantile
@@ -31,7 +32,7 @@ _COMMON_COPIES, _COMMON_SHARE = 10, 0.005
 
 @dataclass(frozen=True)
 class Drawn:
-    marked: Packed  # every row, as `mark_holdout` gives it
+    reading: Reading  # with the hold-out that the pools were drawn by
     training: Pool
     holdout: Pool
 
@@ -42,19 +43,18 @@ class Drawn:
         return drawn == rows and all((pool.inflation == 1).all() for pool in pools)
 
 
-def draw_pool(packed: Packed, census: Census, config: Config, unpack: Unpacker) -> Drawn:
+def draw_pool(reading: Reading, census: Census, config: Config, unpack: Unpacker) -> Drawn:
     budgets = _budgets(census, config, unpack)
-    marked = mark_holdout(packed, census, config)
-    index, batches = _draw(marked, census, budgets)
+    index, batches = _draw(reading, census, budgets)
     common = _common_keys(index) if config.group is None else []
     if common and census.holdout_share and census.periods is None:
-        marked = mark_holdout(packed, census, config, common)
-        index, batches = _draw(marked, census, budgets)
+        reading = reading.dividing(common)
+        index, batches = _draw(reading, census, budgets)
     index = _in_canonical_order(_spread_copies(index, common))
     training, holdout = (_gather(index[index.held == side], batches, unpack, config) for side in (False, True))
     if len(np.unique(training.rows.target)) < 2:
         raise InputError("the rows outside the hold-out have only one value of the target; set holdout=0")
-    return Drawn(marked, training, holdout)
+    return Drawn(reading, training, holdout)
 
 
 def _budgets(census: Census, config: Config, unpack: Unpacker) -> tuple[int, int]:
@@ -70,14 +70,14 @@ def _budgets(census: Census, config: Config, unpack: Unpacker) -> tuple[int, int
     return max(training, 100), max(min(config.sampling.pool_rows // 2, rows - training), 100)
 
 
-def _draw(marked: Packed, census: Census, budgets: tuple[int, int]) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
+def _draw(reading: Reading, census: Census, budgets: tuple[int, int]) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
     """Return the drawn rows' small columns with their `inflation`, and the batches that hold their features."""
     shares = (1 - census.holdout_share, census.holdout_share)
     expected = np.outer(shares, census.class_rows)
     levels = np.array([[fair_share(side, budget)] for side, budget in zip(expected, budgets, strict=True)])
     rates = np.minimum(1.0, (levels * _OVERDRAW + 5 * np.sqrt(levels)) / np.maximum(expected, 1e-9)).ravel()
     while True:
-        index, batches = _collect(marked, rates, census)
+        index, batches = _collect(reading, rates, census)
         # The census could not tell the hold-out apart, so its counts only guide the draw and never size the pool.
         sizes = np.bincount(index.stratum, minlength=len(rates))
         known = np.where(rates < 1, np.inf, sizes).reshape(2, -1)
@@ -91,30 +91,32 @@ def _draw(marked: Packed, census: Census, budgets: tuple[int, int]) -> tuple[pd.
         rates[short] = np.minimum(1.0, rates * 1.5 * quotas / np.maximum(copies, 1))[short]
 
 
-def _collect(marked: Packed, rates: np.ndarray, census: Census) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
+def _collect(reading: Reading, rates: np.ndarray, census: Census) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
     """Draw distinct rows, each with all its copies. A row's `size` is how much likelier it was to be drawn."""
     classes = census.target.classes
     stratum = f"INT(held) * {classes} + INT(target)" if classes else "INT(held)"
     rate = f"array({', '.join(map(sql.number, rates))})[{stratum}]"
     luck = chance("key", "entity", "time", "target", "weight")
-    rated = with_columns(marked.frame, "*", stratum=stratum, rate=rate, chance=luck)
     labels, copies = [*IDENTITY, "held", "stratum", "rate", "chance"], functions.sum("copies").alias("copies")
 
-    def fetch(condition: str) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
+    def with_rates(marked: DataFrame) -> DataFrame:
+        return with_columns(marked, "*", stratum=stratum, rate=rate, chance=luck)
+
+    def fetch(rated: DataFrame, condition: str) -> tuple[pd.DataFrame, list[pa.RecordBatch]]:
         features = (functions.first(name).alias(name) for name in ("numbers", "texts"))
-        drawn = marked.reader.with_arrays(rows_where(rated, condition))
-        batches = collect_batches(drawn.groupBy(*labels).agg(copies, *features))
+        batches = collect_batches(rows_where(rated, condition).groupBy(*labels).agg(copies, *features))
         small = pa.Table.from_batches(batches).select([*labels, "copies"]).to_pandas() if batches else None
         index = pd.DataFrame(small, columns=[*labels, "copies"])
         return index.assign(position=np.arange(len(index)), size=1), batches
 
-    index, batches = fetch("chance < rate")
+    index, batches = fetch(with_rates(reading.candidates(rates.reshape(2, -1))), "chance < rate")
     if _represents(index, census.rows):
         return index, batches
     # A row's copies are drawn or missed together, so those with many must be counted first and favoured.
+    rated = with_rates(reading.every_row())
     counted = rows_where(rated.groupBy(*labels).agg(copies), "copies > 1 AND chance < rate * copies")
     if repeated := [row.content for row in counted.select("content").collect()]:
-        index, batches = fetch(f"chance < rate OR {among('content', repeated)}")
+        index, batches = fetch(rated, f"chance < rate OR {among('content', repeated)}")
     if index.empty:
         raise InputError("no rows were drawn: the input changed while it was read")
     return index.assign(size=index.copies)[index.chance < index.rate * index.copies], batches

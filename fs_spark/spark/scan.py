@@ -12,7 +12,6 @@ from fs_spark.errors import InputError
 from fs_spark.maths.tally import ScanPlan, Tally, total
 from fs_spark.spark.arrow import PICKLED, collect_pickled, pickled
 from fs_spark.spark.packing import Unpacker
-from fs_spark.spark.readers import Reader
 from fs_spark.spark.sampling import Drawn
 from fs_spark.spark.workers import freeze_imports
 
@@ -25,18 +24,15 @@ def scan(drawn: Drawn, plan: ScanPlan, unpack: Unpacker, rows: int) -> Tally:
     if drawn.holds_all(rows):  # a small table is on the driver already
         return plan.tally(drawn.training.rows) + plan.tally(drawn.holdout.rows)
     mergers = min(_MOST_MERGERS, 1 + rows * len(plan.bins) // _CELLS_PER_MERGER)
-    wanted = drawn.marked.frame.select("numbers", "texts", "target", "weight", "copies", "time", "held")
-    tallies = wanted.mapInArrow(partial(_tally_partition, plan, drawn.marked.reader, unpack), PICKLED)
+    tallies = drawn.reading.map(partial(_tally_partition, plan, unpack))
     result = total(collect_pickled(tallies.repartition(mergers).mapInArrow(_merge, PICKLED)))
     if result is None:
         raise InputError("the input changed while it was read: its rows are gone")
     return result
 
 
-def _tally_partition(
-    plan: ScanPlan, reader: Reader, unpack: Unpacker, batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    if tally := total(plan.tally(unpack(batch)) for batch in reader.to_arrays(batches)):
+def _tally_partition(plan: ScanPlan, unpack: Unpacker, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    if tally := total(plan.tally(unpack(batch)) for batch in batches):
         yield pickled(tally)
     freeze_imports()
 

@@ -95,6 +95,6 @@ def _buffer_bytes(footer: parquet.FileMetaData) -> float:
 
 
 def _room_per_worker(groups: int) -> float:
-    """Share out a third of the machine's memory. Each task has two workers: one hashes, and one draws or tallies."""
-    tasks = max(1, min(groups, os.cpu_count() or 1))
-    return min(_MOST_BUFFER_BYTES, psutil.virtual_memory().total / 3 / (2 * tasks))
+    """Share out a third of the machine's memory."""
+    workers = max(1, min(groups, os.cpu_count() or 1))
+    return min(_MOST_BUFFER_BYTES, psutil.virtual_memory().total / 3 / workers)

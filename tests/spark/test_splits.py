@@ -8,8 +8,9 @@ from fs_spark import select_features
 from fs_spark.config import load_config
 from fs_spark.spark.census import take_census
 from fs_spark.spark.inputs import from_pandas
-from fs_spark.spark.packing import Unpacker, pack
+from fs_spark.spark.packing import Unpacker
 from fs_spark.spark.prepare import Table, lay_out
+from fs_spark.spark.reading import Reading
 from fs_spark.spark.sampling import Drawn, draw_pool
 from tests.samples import DRIVERS, FILTERS_ONLY, QUICK, by_feature, coin, planted
 
@@ -21,7 +22,7 @@ def draw(frame, **settings):
     config, table = load_config({"target": "y", **settings}), Table.of(frame)
     layout, census = lay_out(table, config), take_census(table, config)
     unpack = Unpacker(len(layout.numbers), len(layout.categories), census.periods)
-    return draw_pool(pack(table, layout, census, config), census, config, unpack)
+    return draw_pool(Reading.of(table, layout, census, config), census, config, unpack)
 
 
 def verdict(result):
@@ -32,7 +33,8 @@ def test_the_holdouts_labels_change_its_score_and_nothing_else(spark):
     frame, settings = planted(rows=4000), QUICK | SMALL_POOL
     held = (
         draw(from_pandas(spark, frame), **settings)
-        .marked.frame.where("held")
+        .reading.every_row()
+        .where("held")
         .selectExpr("numbers[0] AS amount")
         .toPandas()
     )

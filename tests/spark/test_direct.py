@@ -12,13 +12,15 @@ from pyspark.sql import functions
 
 from fs_spark import select_features
 from fs_spark.errors import FsSparkError
-from fs_spark.maths.xxhash import continue_hashes
+from fs_spark.maths.xxhash import chances, continue_hashes
 from fs_spark.spark import packing
-from fs_spark.spark.readers import ParquetReader, choose_reader
+from fs_spark.spark.direct import DirectRead
 from fs_spark.spark.stored_columns import stored_numbers
 from tests.samples import FILTERS_ONLY, coin
 
 ROWS, PLENTY = 13_000, 10**6
+SCANNED = FILTERS_ONLY | {"sampling": {"pool_rows": 2_000}}
+RARE = "place % 10 != 0"  # all but the common row
 ODD_DOUBLES = np.r_[
     [0.0, -0.0, np.inf, -np.inf, 5e-324, 1.5, np.nan],
     np.array([0xFFF8 << 48, 2**64 - 1], np.uint64).view(float),  # more NaNs
@@ -34,7 +36,7 @@ def dirty_file(seed):
         return pa.array(values[repeated], kind, mask=(random.random(ROWS) < 0.1)[repeated])
 
     signal = random.normal(size=ROWS)
-    columns = {f"x{number}": column(random.normal(size=ROWS).round(number % 5)) for number in range(48)}
+    columns = {f"x{number}": column(random.normal(size=ROWS).round(number % 5)) for number in range(20)}
     columns |= {
         "a.b `c`": column(signal),
         "odd": column(random.choice(ODD_DOUBLES, ROWS)),
@@ -47,7 +49,8 @@ def dirty_file(seed):
         "level": column(random.choice([" a", "b", "é"], ROWS)),
         **({"not everywhere": column(random.normal(size=ROWS))} if seed else {}),
     }
-    labels = {"y": pa.array(coin(random, signal), mask=row % 97 == 0), "customer": row // 9, "month": row % 12}
+    labels = {"y": pa.array(coin(random, signal), mask=row % 97 == 0), "month": row % 12, "place": row}
+    labels["customer"] = pa.array(row // 9, mask=row % 31 == 0)
     return pa.table({name: columns[name] for name in sorted(columns, reverse=bool(seed))} | labels)
 
 
@@ -61,12 +64,17 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def chosen(monkeypatch):
-    """Treat every table as a large one, and list the readers that runs choose."""
-    readers = []
+def direct_reads(monkeypatch):
+    """Treat every table as a large one, and list the reads that the workers do themselves."""
+    reads = []
+
+    def record(name, read):
+        monkeypatch.setattr(DirectRead, name, lambda *arguments: reads.append(name) or read(*arguments))
+
     monkeypatch.setattr(packing, "SMALL_TABLE_CELLS", 0)
-    monkeypatch.setattr(packing, "choose_reader", lambda *table: readers.append(choose_reader(*table)) or readers[-1])
-    return readers
+    record("draw", DirectRead.draw)
+    record("map", DirectRead.map)
+    return reads
 
 
 @pytest.fixture
@@ -85,21 +93,37 @@ def test_the_hash_of_doubles_is_sparks(spark):
     np.testing.assert_array_equal(continue_hashes(before, columns), after)
 
 
+def test_the_chance_of_longs_and_doubles_is_sparks(spark):
+    rows = spark.range(200).selectExpr("xxhash64(id) AS key", "sin(id) AS weight")
+    table = rows.selectExpr("*", f"{packing.chance('key', 'weight')} AS chance").toPandas()
+    np.testing.assert_array_equal(chances(table.key.to_numpy(), table.weight.to_numpy()), table.chance)
+
+
 @pytest.mark.usefixtures("small_splits")
 @pytest.mark.parametrize(
-    "settings",
+    ("settings", "reads"),
     [
-        {"exclude": ["customer", "month"]},
-        {"group": "customer", "time": "month", "filter": "customer > 450 AND x3 < 2.5"},
+        ({"filter": f"{RARE} AND customer > 450", "weight": "month"}, ["draw", "map"]),
+        ({"filter": RARE, "group": "customer", "task": "regression"}, ["draw", "map"]),
+        (
+            {
+                "filter": RARE,
+                "time": "month",
+                "sampling": {"pool_rows": 2_000, "scheme": "partition", "column": "year"},
+            },
+            ["draw", "map"],
+        ),
+        ({"exclude": ["customer", "month", "place"]}, ["draw"]),
+        ({"group": "customer", "time": "month"}, []),
     ],
-    ids=["repeated rows", "group, time and filter"],
+    ids=["skipped row group", "group", "time", "repeated rows", "group and time"],
 )
-def test_both_readers_give_the_same_result(spark, folder, chosen, settings):
-    settings = FILTERS_ONLY | {"holdout": 0.2, "sampling": {"pool_rows": 2_000}} | settings
+def test_the_result_is_the_one_that_spark_gives(spark, folder, direct_reads, settings, reads):
+    settings = SCANNED | {"holdout": 0.2} | settings
     frame = spark.read.option("mergeSchema", True).parquet(str(folder))
-    direct, through_spark = (select_features(data, target="y", **settings) for data in (folder, frame.coalesce(3)))
-    assert [isinstance(reader, ParquetReader) for reader in chosen] == [True, False]
-    assert set(chosen[0].computed) == {"money", "unsigned", "not everywhere", "year"}
+    direct = select_features(folder, target="y", **settings)
+    through_spark = select_features(frame.coalesce(3), target="y", **settings)
+    assert list(dict.fromkeys(direct_reads)) == reads
     assert direct.selected == ["a.b `c`"]
     for name in ("selection", "statistics", "bins", "correlations", "drift", "validation"):
         pd.testing.assert_frame_equal(
@@ -107,10 +131,10 @@ def test_both_readers_give_the_same_result(spark, folder, chosen, settings):
         )
 
 
-def test_a_column_that_was_changed_is_measured_as_changed(spark, folder, chosen):
+def test_a_column_that_was_changed_is_measured_as_changed(spark, folder, direct_reads):
     frame = spark.read.parquet(str(folder)).fillna(-7.0, ["x4"]).withColumn("x9", functions.expr("x9 * 2 + y"))
-    statistics = select_features(frame, target="y", **FILTERS_ONLY).table("statistics").set_index("feature")
-    assert isinstance(chosen[0], ParquetReader)
+    statistics = select_features(frame, target="y", **SCANNED).table("statistics").set_index("feature")
+    assert "map" in direct_reads
     written = pd.concat(dirty_file(seed).select(["x4", "x9", "x14", "y"]).to_pandas() for seed in (0, 1))
     expected = written.assign(x4=written.x4.fillna(-7), x9=written.x9 * 2 + written.y).dropna(subset="y")
     for name in ("x4", "x9", "x14"):
@@ -118,15 +142,16 @@ def test_a_column_that_was_changed_is_measured_as_changed(spark, folder, chosen)
         assert statistics.missing_rate[name] == pytest.approx(expected[name].isna().mean())
 
 
-def test_a_catalog_table_and_a_column_called_metadata_are_read_by_the_workers(spark, folder, chosen):
+def test_a_catalog_table_and_a_column_called_metadata_are_read_by_the_workers(spark, folder, direct_reads):
     spark.read.parquet(str(folder)).write.saveAsTable("readers")
     frame = spark.table("readers").withColumn("_metadata", functions.expr("struct(0L AS row_index)"))
-    assert select_features(frame, target="y", **FILTERS_ONLY).selected == ["a.b `c`"]
-    assert isinstance(chosen[0], ParquetReader)
+    assert select_features(frame, target="y", **SCANNED).selected == ["a.b `c`"]
+    assert "map" in direct_reads
     spark.sql("DROP TABLE readers")
 
 
-def test_a_damaged_page_is_an_error(spark, tmp_path, chosen):
+@pytest.mark.usefixtures("spark", "direct_reads")
+def test_a_damaged_page_is_an_error(tmp_path):
     table, path = dirty_file(0), tmp_path / "rows.parquet"
     parquet.write_table(table, path, compression="none", write_page_checksum=True)
     page = parquet.read_metadata(path).row_group(0).column(table.column_names.index("x4")).dictionary_page_offset
@@ -134,7 +159,7 @@ def test_a_damaged_page_is_an_error(spark, tmp_path, chosen):
         file.seek(page + 1_000)
         file.write(b"damage")
     with pytest.raises(FsSparkError, match="checksum"):
-        select_features(path, target="y", **FILTERS_ONLY)
+        select_features(path, target="y", **SCANNED)
 
 
 @pytest.fixture
