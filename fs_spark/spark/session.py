@@ -121,7 +121,7 @@ def delta_package() -> str:
 def local_settings(brief: bool = False) -> dict[str, str]:
     """Size a one-machine session to the machine."""
     cores = os.cpu_count() or 1
-    # The rest of the memory is for Python: the driver's sample, and the workers.
+    # The rest of the memory is for Python: the driver's sample, and a worker per core.
     heap_megabytes = max(1024, psutil.virtual_memory().total // 3 // 2**20)
     # The optimising compiler costs a short run more time than it saves.
     java_options = " ".join(_JAVA_OPTIONS) + (" -XX:TieredStopAtLevel=1" if brief else "")

@@ -78,12 +78,15 @@ def direct_reads(monkeypatch):
 
 
 @pytest.fixture
-def small_splits(spark):
-    key = "spark.sql.files.maxPartitionBytes"
-    before = spark.conf.get(key)
-    spark.conf.set(key, "1m")
+def small_pieces(spark):
+    """Split files among tasks, and make batches so short that some have no row drawn."""
+    small = {"spark.sql.files.maxPartitionBytes": "500k", "spark.sql.execution.arrow.maxRecordsPerBatch": "30"}
+    before = {key: spark.conf.get(key) for key in small}
+    for key, value in small.items():
+        spark.conf.set(key, value)
     yield
-    spark.conf.set(key, before)
+    for key, value in before.items():
+        spark.conf.set(key, value)
 
 
 def test_the_hash_of_doubles_is_sparks(spark):
@@ -99,7 +102,7 @@ def test_the_chance_of_longs_and_doubles_is_sparks(spark):
     np.testing.assert_array_equal(chances(table.key.to_numpy(), table.weight.to_numpy()), table.chance)
 
 
-@pytest.mark.usefixtures("small_splits")
+@pytest.mark.usefixtures("small_pieces")
 @pytest.mark.parametrize(
     ("settings", "reads"),
     [
