@@ -115,4 +115,4 @@ def test_a_folder_given_as_a_uri_is_checked_and_written_through_spark(spark, res
 def test_the_schemas_are_those_of_format_1():
     """Changing one needs a new format version, and a migration for tables that were written in this one."""
     current = {name: {column: kind for column, (kind, _) in schema.columns.items()} for name, schema in SCHEMAS.items()}
-    assert current == json.loads((ROOT / "tests" / "format_1.json").read_text())
+    assert current == json.loads((ROOT / "tests" / "format_1" / "schemas.json").read_text())
