@@ -5,14 +5,17 @@ from __future__ import annotations
 import argparse
 import csv
 import logging
+import os
 import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from fs_spark.errors import ConfigError, FsSparkError, did_you_mean
+from fs_spark.redaction import redact
 
 _INTERRUPTED = 130
+_PIPE_CLOSED = 141
 _REFUSED = 2
 
 
@@ -29,17 +32,31 @@ def main(arguments: Sequence[str] | None = None) -> None:
     previous = signal.signal(signal.SIGINT, _interrupt)
     try:
         execute(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
     except FsSparkError as error:
-        from fs_spark.terminal.text import plain
-
-        lines = (plain(line).plain for line in str(error).splitlines())
-        print("fs-spark: " + "\n".join(lines), file=sys.stderr)
-        raise SystemExit(_REFUSED) from None
+        _stop(str(error), _REFUSED)
+    except BrokenPipeError:
+        _stop("the pipe that it was printing to is closed", _PIPE_CLOSED)
+    except OSError as error:
+        _stop(redact(": ".join(map(str, filter(None, [error.filename, error.strerror or error])))), _REFUSED)
     except KeyboardInterrupt:
         print("\nfs-spark: stopped; an unfinished run shows in no view", file=sys.stderr)
         raise SystemExit(_INTERRUPTED) from None
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+def _stop(message: str, code: int) -> NoReturn:
+    from fs_spark.terminal.text import plain
+
+    lines = "\n".join(plain(line).plain for line in message.splitlines())
+    for stream, text in ((sys.stdout, ""), (sys.stderr, f"fs-spark: {lines}\n")):
+        try:
+            print(text, end="", file=stream, flush=True)
+        except OSError:
+            # The stream is what failed, and Python would try it again at exit, with a traceback.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    raise SystemExit(code) from None
 
 
 def _interrupt(*_: object) -> NoReturn:
@@ -87,6 +104,7 @@ def _build_parser() -> tuple[_Parser, dict[str, _Parser]]:
     run.add_argument("--config", metavar="FILE", help="a YAML file of settings")
     run.add_argument("--report", metavar="FILE", help="where the report goes, if not in the output folder")
     run.add_argument("--run-id", help="name the run, so that a retry never doubles it")
+    run.add_argument("--name", help="label a line of runs, of which the latest_ views show the newest")
     demo = command("demo", "run on a generated credit portfolio whose drivers are known", reads_runs=False)
     for subparser in (run, demo):
         subparser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any setting; repeats")
@@ -100,5 +118,7 @@ def _build_parser() -> tuple[_Parser, dict[str, _Parser]]:
     explain.add_argument("feature")
     for subparser in (report, explain):
         subparser.add_argument("--run-id", help="the run; by default the newest")
+        subparser.add_argument("--name", help="the line of runs whose newest it is; by default any")
     command("compare", "tell what changed between two runs").add_argument("runs", nargs=2, metavar="RUN")
+    command("delete", "remove a run, finished or not, from every table").add_argument("run", metavar="RUN")
     return parser, subparsers.choices

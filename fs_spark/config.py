@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, create_model, field_validator
 
-from fs_spark.columns import Task
+from fs_spark.columns import Declared, Task, as_spelled
 from fs_spark.csv_format.options import CsvOptions
 from fs_spark.errors import ConfigError, did_you_mean, list_problems
+from fs_spark.locations import name_parts, schema_parts, would_be_read
 from fs_spark.methods import METHODS
 from fs_spark.methods.base import Method, MethodParams
 from fs_spark.params import Params
@@ -61,6 +62,7 @@ class Vote(Params):
 class Screens(Params):
     identifiers: bool = Field(True, description="Set aside columns that only number the rows.")
     leaks: bool = Field(True, description="Set aside columns that give the target away.")
+    codes: bool = Field(True, description="Give values such as -9 and 99999 bins of their own, even if undeclared.")
 
 
 class Config(Params):
@@ -75,10 +77,11 @@ class Config(Params):
     filter: str | None = Field(None, description="A SQL condition; only the rows that meet it are used.")
     methods: Names = Field(tuple(METHODS), min_length=1, description="The methods that vote.")
     task: Task | None = Field(None, description="Unset: found from the target's values.")
-    positive_label: bool | str | None = Field(None, description="The event; unset, 1 or true, else the rarest class.")
+    positive_label: bool | str | None = Field(None, description="The event; unset, found from the labels.")
     exclude: Names = Field((), description="Columns that are never candidates.")
     keep: Names = Field((), description="Columns that are always selected.")
     categorical: Names = Field((), description="Numbers that are really codes.")
+    numeric: Names = Field((), description="Text, or digits with leading zeros, that is really numbers.")
     special_values: dict[str, Codes] | Codes = Field((), description="Codes with bins of their own; all or by feature.")
     weight: str | None = Field(None, description="The column of row weights.")
     group: str | None = Field(None, description="The column of an entity that must not straddle a split.")
@@ -88,6 +91,7 @@ class Config(Params):
     max_features: int | None = Field(None, ge=1, description="Select at most this many.")
     seed: int = Field(0, ge=0, description="The one seed for everything.")
     run_id: str | None = Field(None, pattern=r"^\w[\w.:-]{0,127}$", description="Names the run; unset, generated.")
+    name: str | None = Field(None, min_length=1, description="Labels a line of runs; unset, the input and its filter.")
     sampling: Sampling = Sampling()
     vote: Vote = Vote()
     screens: Screens = Screens()
@@ -117,7 +121,13 @@ class Config(Params):
     @field_validator("spark", mode="before")
     @classmethod
     def _flat_settings(cls, settings: Any) -> Any:
-        return dict(_flatten(settings, "spark")) if isinstance(settings, Mapping) else settings
+        if not isinstance(settings, Mapping):
+            return settings
+        flat = dict(_flatten(settings, "spark"))
+        # Java would refuse it before Spark has a way to say so.
+        if not re.fullmatch(r"(?i)\d+[kmgt]?", memory := flat.get("spark.driver.memory", "0")):
+            raise ValueError(f"spark.driver.memory must be a whole number and k, m, g or t, such as 4g; got {memory!r}")
+        return flat
 
     @property
     def voters(self) -> list[Method]:
@@ -128,6 +138,31 @@ class Config(Params):
         """The columns that serve the run and so are no candidates, by the key that names each."""
         roles = {"weight": self.weight, "group": self.group, "time": self.time, "sampling.column": self.sampling.column}
         return {key: column for key, column in roles.items() if column is not None}
+
+    @property
+    def declared(self) -> Declared:
+        keys = [name for name in (self.group, self.sampling.column) if name is not None]
+        with_codes = self.special_values if isinstance(self.special_values, dict) else ()
+        amounts = [self.weight, self.target if self.task == "regression" else None]
+        numbers = (
+            *self.numeric,
+            *(name for name in with_codes if name not in self.categorical),
+            *filter(None, amounts),
+        )
+        return Declared((*self.categorical, *keys), numbers, (self.time,) if self.time else (), self.exclude)
+
+    def spelled_as(self, columns: Collection[str]) -> Config:
+        """Return the same settings, with each column named in the letter case that the input has."""
+
+        def one(name: str | None) -> str | None:
+            return None if name is None else as_spelled(name, columns)
+
+        names: dict[str, Any] = {key: one(getattr(self, key)) for key in ("target", "weight", "group", "time")}
+        names |= {key: tuple(map(one, getattr(self, key))) for key in ("exclude", "keep", "categorical", "numeric")}
+        names["sampling"] = self.sampling.model_copy(update={"column": one(self.sampling.column)})
+        if isinstance(self.special_values, dict):
+            names["special_values"] = {one(name): codes for name, codes in self.special_values.items()}
+        return _without_conflicts(self.model_copy(update=names))
 
     def section(self, method: str) -> Any:
         params: MethodParams = getattr(self, method)
@@ -140,12 +175,19 @@ class Config(Params):
         codes = self.special_values.get(feature, ()) if isinstance(self.special_values, dict) else self.special_values
         return tuple(sorted(set(codes)))
 
+    def seeks_codes(self, feature: str) -> bool:
+        """An empty list of codes says that a feature has none."""
+        return self.screens.codes and not (
+            isinstance(self.special_values, dict) and self.special_values.get(feature) == ()
+        )
+
     def public(self) -> dict[str, Any]:
         """Return the settings as they may be stored and shown."""
         return {key: redact_setting(key, value) for key, value in self.model_dump(mode="json").items()}
 
     def conflicts(self) -> list[str]:
         problems = [f"keep: {name!r} is excluded too" for name in self.keep if name in self.exclude]
+        problems += [f"numeric: {name!r} is categorical too" for name in self.numeric if name in self.categorical]
         problems += [f"{key}: {self.target!r} is the target" for key, name in self.roles.items() if name == self.target]
         if self.target in self.keep:
             problems.append(f"keep: {self.target!r} is the target")
@@ -155,6 +197,15 @@ class Config(Params):
             problems.append(f"max_features: is {self.max_features}, but keep names {len(set(self.keep))} columns")
         if not any(map(self.method_weight, self.methods)):
             problems.append("vote.weights: every method in use has weight 0")
+        if self.input and not name_parts(self.input):
+            written = {"report": self.report and [self.report]}
+            if self.output and not schema_parts(self.output):
+                written["output"] = [f"{self.output}/{name}" for name in ("runs", "report.html")]
+            problems += [
+                f"{key}: {getattr(self, key)} lies within the input, which could then not be read; choose another place"
+                for key, places in written.items()
+                if any(would_be_read(place, self.input) for place in places or ())
+            ]
         return problems
 
 
@@ -175,6 +226,10 @@ def load_config(settings: Mapping[str, Any], file: str | Path | None = None) -> 
     except ValidationError as error:
         by_key = dict(reversed([_describe(model, problem) for problem in error.errors()]))
         raise ConfigError(list_problems([f"{key}: {by_key[key]}" for key in sorted(by_key)])) from None
+    return _without_conflicts(config)
+
+
+def _without_conflicts(config: Config) -> Config:
     if problems := config.conflicts():
         raise ConfigError(list_problems(problems))
     return config

@@ -35,6 +35,10 @@ class MethodError(FsSparkError):
     """A method failed on every replicate."""
 
 
+class FsSparkWarning(UserWarning):
+    """New data is unlike the data that a result was trained on."""
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """Return ``"; did you mean 'x'?"`` for the nearest choice, or nothing if none is near."""
     by_folded = {choice.casefold(): choice for choice in choices}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import unquote, urlparse
 
@@ -33,7 +34,33 @@ def local_path(location: str) -> Path | None:
 
 def absolute(location: str) -> str:
     """Return the path as Spark should get it: its working directory may not be ours."""
+    if location.startswith("file:"):
+        return unquote(location).rstrip("/")
     return location.rstrip("/") if _SCHEME.match(location) else str(Path(location).expanduser().resolve())
+
+
+def path_segments(path: str) -> tuple[str, list[str]]:
+    """Split an absolute path or a URI into its scheme and host, if any, and the names that follow."""
+    head = re.match(r"[A-Za-z][\w+.-]+:(//[^/]*)?", path)
+    start = head.end() if head else 0
+    return path[:start], [segment for segment in path[start:].split("/") if segment]
+
+
+def would_be_read(place: str, source: str) -> bool:
+    """Tell whether a read of `source`, a path or a pattern, would take in a file that is written at `place`."""
+    (place_head, names), (head, patterns) = (path_segments(_resolved(each)) for each in (place, source))
+    if place_head != head or len(names) < len(patterns):
+        return False
+    wildcards = (re.sub(r"\{[^{}]*\}", "*", pattern) for pattern in patterns)
+    same = (
+        name == plain or fnmatchcase(name, wild) for name, plain, wild in zip(names, patterns, wildcards, strict=False)
+    )
+    return all(same) and not any(name.startswith(("_", ".")) for name in names[len(patterns) :])
+
+
+def _resolved(location: str) -> str:
+    local = local_path(location)
+    return str(local.resolve()) if local else location
 
 
 def without_globs(path: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 from pyspark.ml import Estimator, Model
@@ -11,8 +12,9 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 
 from fs_spark.api import select_features
+from fs_spark.encoding import Encoding
 from fs_spark.result import Result
-from fs_spark.spark.apply import apply_selection
+from fs_spark.spark.apply import apply_to_spark
 
 
 def _text_param(name: str, description: str) -> Param[str]:
@@ -32,11 +34,13 @@ class FeatureSelector(Estimator["FeatureSelectorModel"], DefaultParamsReadable, 
     def _fit(self, dataset: DataFrame) -> FeatureSelectorModel:
         settings = json.loads(self.getOrDefault(self.settings))
         result = select_features(dataset, **settings)
-        bins = result.bins_of_selected() if self.getOrDefault(self.woe) else {}
-        roles = (settings.get(key) for key in ("target", "weight", "group", "time"))
+        encodings = result.encodings() if self.getOrDefault(self.woe) else {}
+        read_as = {name: asdict(encoding) for name, encoding in encodings.items()}
+        bins = {name: fields.pop("bins") for name, fields in read_as.items()}
+        roles = (result.config[key] for key in ("target", "weight", "group", "time"))
         passed = [*filter(None, roles), *result.config["exclude"]]
         model = FeatureSelectorModel()
-        model._set(plan=json.dumps({"selected": result.selected, "bins": bins, "passed": passed}))
+        model._set(plan=json.dumps({"selected": result.selected, "bins": bins, "read_as": read_as, "passed": passed}))
         model.result = result
         return model
 
@@ -54,4 +58,6 @@ class FeatureSelectorModel(Model, DefaultParamsReadable, DefaultParamsWritable):
     def _transform(self, dataset: DataFrame) -> DataFrame:
         plan = json.loads(self.getOrDefault(self.plan))
         passed = [name for name in dataset.columns if name in plan["passed"]]
-        return apply_selection(dataset, plan["selected"], plan["bins"], passed)
+        read_as = plan.get("read_as", {})
+        encodings = {name: Encoding(bins, **read_as.get(name, {})) for name, bins in plan["bins"].items()}
+        return apply_to_spark(dataset, plan["selected"], encodings, passed)

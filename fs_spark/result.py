@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import pandas as pd
 import pyarrow as pa
 
+from fs_spark.encoding import Encoding
 from fs_spark.errors import FsSparkError, OutputError, did_you_mean
 from fs_spark.schemas import SCHEMAS
 
@@ -66,31 +67,34 @@ class Result:
         """Return only the selected columns of a Spark or pandas DataFrame, after the columns named in `also`.
 
         With `woe`, each value becomes the WoE of its row in `bins`. An unseen level gets that of the bin of other
-        levels or, without one, 0.
+        levels or, without one, 0. A pandas column with many such values draws an `FsSparkWarning`.
         """
-        from fs_spark.spark.apply import apply_selection
-        from fs_spark.spark.inputs import from_pandas
+        from fs_spark.spark.apply import apply_to_pandas, apply_to_spark
 
-        bins = self.bins_of_selected() if woe else {}
-        if not isinstance(data, pd.DataFrame):
-            return apply_selection(data, self.selected, bins, also)  # type: ignore[arg-type,return-value]
-        wanted = [column for column in data.columns if str(column) in {*self.selected, *also}]
-        encoded = apply_selection(from_pandas(self.spark, data[wanted or data.columns]), self.selected, bins, also)
-        by_name = {str(column): column for column in wanted}
-        result = data[[by_name[name] for name in encoded.columns]].copy()
-        if bins:
-            values: pd.DataFrame = encoded.toPandas()
-            for name in bins:
-                result[by_name[name]] = values[name].to_numpy(float)
-        return result
+        encodings = self.encodings() if woe else {}
+        if isinstance(data, pd.DataFrame):
+            return apply_to_pandas(self.spark, data, self.selected, encodings, also)
+        return apply_to_spark(data, self.selected, encodings, also)  # type: ignore[arg-type,return-value]
 
-    def bins_of_selected(self) -> dict[str, list[dict[str, Any]]]:
+    def encodings(self) -> dict[str, Encoding]:
+        """Return all that it takes to encode each selected feature that has bins."""
+        config, selected = self.config, set(self.selected)
         bins: dict[str, list[dict[str, Any]]] = {}
-        selected = set(self.selected)
         for row in self.tables["bins"].sort_by("bin").to_pylist():
             if row["feature"] in selected:
                 bins.setdefault(row["feature"], []).append(row)
-        return bins
+        encodings = {}
+        for read_as in self.tables["statistics"].to_pylist():
+            if rows := bins.get(name := read_as["feature"]):
+                declared = config["special_values"]
+                codes = declared.get(name, ()) if isinstance(declared, dict) else declared
+                unseen = sorted(set(codes) - {row["lower"] for row in rows if row["kind"] == "special"})
+                rows += [{"kind": "special", "lower": code, "count": 0.0, "woe": 0.0} for code in unseen]
+                csv = config["csv"]
+                encodings[name] = Encoding(
+                    rows, read_as["data_type"], read_as["number_format"], csv["missing"], csv["spellings"]
+                )
+        return encodings
 
     def save(self, output: str | Path) -> None:
         """Write the tables to a folder or a `catalog.schema`, and the report to a folder. Saving twice is harmless."""

@@ -8,7 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+# A new format may only add columns, at the end of a table. The store adds them to older tables, and reads them as null.
+FORMAT_VERSION = 2
 # The comment on `run_id` is also how a table is recognised as ours, so it must never change.
 OWNER_MARK = "The fs-spark run that wrote this row"
 
@@ -93,6 +94,11 @@ SCHEMAS = {
             "correlation": ("double", "Its association with the target"),
             "correlation_kind": ("string", "pearson, point_biserial, spearman, cramers_v or correlation_ratio"),
             "p_value": ("double", "The chance of bins this different by luck, for this feature alone"),
+            "data_type": ("string", "The Spark type that it was read as"),
+            "number_format": (
+                "string",
+                "How its numbers were written as text, such as 1.234,5 or 007; null if plainly",
+            ),
         },
     ),
     "bins": Schema(
@@ -111,6 +117,7 @@ SCHEMAS = {
             "iv": ("double", "The bin's part of the information value"),
             "target_mean": ("double", "The event rate or, for regression, the mean target"),
             "class_counts": ("array<double>", "Rows by class in the order of runs.classes, or by quartile"),
+            "spellings": ("array<string>", "The ways in which the pool spelled a level, the commonest first"),
         },
     ),
     "correlations": Schema(
@@ -197,7 +204,9 @@ SCHEMAS = {
             "config": ("string", "Every setting, as JSON, without secrets"),
             "package_versions": ("string", "The versions of fs-spark, Spark and the libraries, as JSON"),
             "stage_times": ("string", "Seconds by stage, as JSON"),
-            "format_version": ("int", "The version of these schemas"),
+            "format_version": ("int", "The version of these schemas that the run was stored in"),
+            "name": ("string", "Its line of runs: the setting, or else the input and its filter"),
+            "fingerprint": ("string", "Tells the input's rows from others when a run_id comes again"),
         },
     ),
 }

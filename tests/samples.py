@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from fs_spark.maths.rows import Pool, Rows
 from fs_spark.maths.sample import encode
-from fs_spark.maths.statistics import conclude, design_effect
+from fs_spark.maths.statistics import conclude
 from fs_spark.maths.tally import ScanPlan
 
 TASKS = {"binary": 2, "multiclass": 3, "regression": 0}
@@ -53,8 +53,7 @@ def plan_for(pool, classes=2, specials=(), bins=10, **options):
 def statistics_of(frame, classes=2, weight=None, unit=None, monotonic=False, **options):
     pool, names = as_pool(frame, weight, unit)
     plan = plan_for(pool, classes, **options)
-    row_weight = design_effect(pool, plan.stratum(pool.rows.target))
-    found = conclude(plan, plan.tally(pool.rows), training_periods=1, row_weight=row_weight, monotonic=monotonic)
+    found = conclude(plan, plan.tally(pool.rows), pool, training_periods=1, monotonic=monotonic)
     return dict(zip(names, found, strict=True))
 
 
@@ -73,6 +72,12 @@ def picks(method, frame, classes=2, weight=None, unit=None, **settings):
         selection = method.select(sample, params, seed=1, threads=1)
     assert selection.picked.shape == selection.score.shape == (len(names),)
     return {name for name, picked in zip(names, selection.picked, strict=True) if picked}
+
+
+def bin_rows(result, feature):
+    """Return the rows in each of a feature's bins, by label."""
+    bins = result.table("bins").query("feature == @feature").sort_values("bin")
+    return dict(zip(bins.label, bins["count"], strict=True))
 
 
 def by_feature(result, table="selection"):

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from fs_spark.csv_format import dates
 from fs_spark.csv_format.dates import matches
-from fs_spark.csv_format.layout import BLANKS, UNDECODED
+from fs_spark.csv_format.layout import UNDECODED
+from fs_spark.levels import BLANKS, MISSING_WORDS
 
 # Each filled cell has exactly one of these traits.
 NUMBER = "number"
@@ -29,6 +30,9 @@ UNCLEAR_POINT = "unclear point"  # 1.234
 UNCLEAR_COMMA = "unclear comma"  # 1,234
 FORMATTED = "formatted"  # a cast cannot read it
 NOT_DIGITS = "more than digits"
+AMOUNT = "no code"  # it has a fraction or a unit, or is negative and padded
+LEADING_ZERO = "leading zero"  # 007
+OWN_SPELLING = "own spelling"  # 1.10, +44 and 1E5, which a double would not print that way
 LONG = "too long for a double"
 HUGE = "too long for a decimal"
 PERCENT = "percent"
@@ -42,14 +46,8 @@ SPACES = " \u00a0\u202f\u2009"
 GROUPING = SPACES + "'\u2019"
 MINUS = "\\-\u2212\u2013"  # for a character class
 
-MISSING_WORDS = (
-    *("na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "(null)", "\\n", "none", "nil", "missing"),
-    *("?", ".", "-", "--", "\u2013", "\u2014"),
-    *("#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
-)
-
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
-_PLAIN = rf"^[+-]?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|(?i:inf|infinity))$"
+PLAIN_NUMBER = rf"^[+-]?(?:(?:\d+\.?\d*|\.\d+){_EXPONENT}|(?i:inf|infinity))$"
 _DIGITS = rf"[\d.,](?:[\d.,{GROUPING}]*\d)?{_EXPONENT}"
 _MONEY = f"(?:{'|'.join(CURRENCIES.values())})"
 _AMOUNT = rf"(?:{_MONEY}[{SPACES}]?{_DIGITS}|{_DIGITS}(?:[{SPACES}]?(?:%|{_MONEY}))?)"
@@ -93,18 +91,22 @@ def _among(values: pa.Array, words: Collection[str]) -> np.ndarray:
 
 
 def _short_whole(values: pa.Array) -> Traits:
-    yield NUMBER, matches(values, r"^[+-]?\d{1,15}$")
+    yield NUMBER, matches(values, r"^-?(?:0|[1-9]\d{0,14})$")
 
 
 def _plain(values: pa.Array) -> Traits:
-    plain = matches(values, _PLAIN)
+    plain = matches(values, PLAIN_NUMBER)
     digits = matches(values, r"^[+-]?\d+$")
     unclear = matches(values, r"^[+-]?[1-9]\d{0,2}\.\d{3}$")
     yield NOT_DIGITS, plain & ~digits
     yield UNCLEAR_POINT, unclear
     yield NEEDS_POINT, plain & ~unclear & pc.match_substring(values, ".").to_numpy(zero_copy_only=False)
-    yield LONG, digits
+    yield AMOUNT, plain & matches(values, r"^-0\d|\.\d*[1-9]")
+    yield OWN_SPELLING, plain & matches(values, r"^\+|^-?0\d|[eE]|\.\d*[1-9]0+$")
     if digits.any():
+        yield NUMBER, digits
+        yield LEADING_ZERO, matches(values, r"^0\d+$")
+        yield LONG, matches(values, r"^[+-]?\d{16,}$")
         yield HUGE, matches(values, r"^[+-]?\d{39,}$")
 
 
@@ -121,6 +123,11 @@ def _magnitude(decimal: str, thousands: str) -> str:
     return rf"^\D*?(?:(?:\d+|{grouped})(?:[{decimal}]\d+)?|[{decimal}]\d+){_EXPONENT}\D*$".replace(r"\D", r"[^\d.,]")
 
 
+def written_number(decimal: str) -> tuple[str, str]:
+    """Return the two patterns that a formatted number with this decimal mark fits."""
+    return _SIGNED, _magnitude(decimal, "," if decimal == "." else ".")
+
+
 def _formatted(values: pa.Array) -> Traits:
     signed = matches(values, _SIGNED)
     if not signed.any():
@@ -129,6 +136,7 @@ def _formatted(values: pa.Array) -> Traits:
     with_comma = signed & matches(values, _magnitude(",", "."))
     number = with_point | with_comma
     yield FORMATTED, number
+    yield AMOUNT, number
     yield NOT_DIGITS, number
     yield NEEDS_POINT, with_point & ~with_comma
     yield NEEDS_COMMA, with_comma & ~with_point

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
+from fs_spark.columns import Declared, as_spelled
 from fs_spark.csv_format import cells, dates
 from fs_spark.csv_format.checks import check_rows, table_columns
 from fs_spark.csv_format.layout import Layout, not_decoded, shown
 from fs_spark.csv_format.options import CsvOptions
 from fs_spark.csv_format.profile import Example, Profile
-from fs_spark.csv_format.spellings import case_may_matter, respellings
 from fs_spark.errors import InputError, list_problems
+from fs_spark.levels import level_keys
+from fs_spark.limits import FEW_VALUES
 
 _PROBLEMS_SHOWN = 5
 _OR_DECLARE = "or list the column under `categorical` or `exclude`"
+_NEARLY_ALL_DISTINCT = 0.8  # of the cells, by an estimate that can be a tenth off
 _EVIDENCE = {".": cells.NEEDS_POINT, ",": cells.NEEDS_COMMA}
 
 
@@ -23,11 +27,18 @@ _EVIDENCE = {".": cells.NEEDS_POINT, ",": cells.NEEDS_COMMA}
 class Reading:
     """How to turn a column's text into values."""
 
-    type: Literal["STRING", "DOUBLE", "DECIMAL(38,0)", "BOOLEAN", "DATE", "TIMESTAMP"]
+    type: Literal["STRING", "DOUBLE", "DECIMAL(38,0)", "BOOLEAN", "DATE", "TIMESTAMP_NTZ"]
     decimal: str | None = None  # the mark of numbers that a plain cast cannot read
     percent: bool = False
     date_forms: tuple[str, ...] = ()  # of dates that a plain cast cannot read
-    respellings: Mapping[str, str] = field(default_factory=dict)
+    digits: bool = False  # text that is codes of digits, among which words such as NA are missing
+
+    @property
+    def number_format(self) -> str | None:
+        """An example of how the numbers are written, where a plain cast would not read them as training did."""
+        if self.decimal:
+            return {".": "1,234.5", ",": "1.234,5"}[self.decimal] + "%" * self.percent
+        return "007" if self.digits else None
 
 
 @dataclass(frozen=True)
@@ -46,41 +57,49 @@ class _Column:
         return InputError(f"column {shown(self.name)} {fault}")
 
     def holds_mostly(self, trait: str) -> bool:
-        return 0 < 2 * self.count(trait) >= self.count(cells.NUMBER, cells.BOOLEAN, cells.DATE, cells.TEXT)
+        return 0 < 2 * self.count(trait) >= self.filled
+
+    def holds_only(self, trait: str) -> bool:
+        return 0 < self.count(trait) == self.filled
+
+    @property
+    def filled(self) -> int:
+        return self.count(cells.NUMBER, cells.BOOLEAN, cells.DATE, cells.TEXT)
+
+    @property
+    def is_code(self) -> bool:
+        """A leading zero shows that digits name something, as in a postcode, unless others measure something."""
+        return bool(self.count(cells.LEADING_ZERO)) and not self.count(cells.AMOUNT)
 
 
-def decide(
-    layout: Layout,
-    profile: Profile,
-    options: CsvOptions,
-    *,
-    as_text: Collection[str] = (),
-    as_dates: Collection[str] = (),
-    ignored: Collection[str] = (),
-) -> dict[int, Reading]:
+def decide(layout: Layout, profile: Profile, options: CsvOptions, declared: Declared) -> dict[int, Reading]:
     """Return how to read each column of the table, by its position in a row."""
     check_rows(layout, profile, options)
     names = layout.names
-    categories, times, excluded = (_positions(wanted, names) for wanted in (as_text, as_dates, ignored))
+    categories, numbers, times, excluded = (
+        _positions(wanted, names) for wanted in (declared.text, declared.numbers, declared.dates, declared.ignored)
+    )
     columns = [_Column(position, names[position], profile) for position in table_columns(layout, profile, excluded)]
     marks = _marks_in_use([column for column in columns if column.holds_mostly(cells.NUMBER)])
 
     readings, problems = {}, []
     for column in columns:
-        is_time, is_category = column.position in times, column.position in categories
+        is_time = column.position in times
         try:
             if column.count(cells.NOT_DECODED):
                 raise column.refusal("is garbled: " + not_decoded(column.example(cells.NOT_DECODED).value, options))
             if is_time and not column.holds_mostly(cells.NUMBER):
                 reading = _time(column, options)
-            elif is_category and not is_time:
+            elif (is_time or column.position in numbers) and column.holds_mostly(cells.NUMBER):
+                reading = _number(column, options, marks, layout.separator)
+            elif column.position in categories or column.is_code:
                 reading = _category(column, options, marks, layout.separator)
-            elif column.holds_mostly(cells.DATE) and not is_time:
+            elif column.holds_mostly(cells.DATE):
                 reading = _other_date(column, options)
             elif column.holds_mostly(cells.NUMBER):
                 reading = _number(column, options, marks, layout.separator)
             else:
-                reading = _boolean(column) or _text(column, options, declared=False)
+                reading = _boolean(column) or _text(column)
             readings[column.position] = reading
         except InputError as refusal:
             if column.position in excluded and not is_time:
@@ -93,11 +112,41 @@ def decide(
     return readings
 
 
+def may_be_typed(peek: Profile, position: int) -> bool:
+    """Tell from some of a text column's cells whether all of them could be numbers, or all dates."""
+    column = _Column(position, "", peek)
+    return column.filled in (column.count(cells.NUMBER), column.count(cells.DATE))
+
+
+def decide_for_text(
+    names: Sequence[str], profile: Profile, distinct: Sequence[int], options: CsvOptions, declared: Declared
+) -> dict[int, Reading]:
+    """Return how to read those text columns of a typed table that are no categories, by their position."""
+    columns = [_Column(position, name, profile) for position, name in enumerate(names)]
+    marks = _marks_in_use([column for column in columns if column.holds_only(cells.NUMBER)])
+    readings = {}
+    for column, values in zip(columns, distinct, strict=True):
+        is_time, is_number = column.name in declared.dates, column.name in declared.numbers
+        if column.holds_only(cells.DATE):
+            readings[column.position] = _time(column, options) if is_time else _other_date(column, options)
+        elif (is_number and column.holds_mostly(cells.NUMBER)) or (
+            column.holds_only(cells.NUMBER) and (is_time or _measures(column, values))
+        ):
+            readings[column.position] = _number(column, options, marks, ",")
+    return readings
+
+
+def _measures(column: _Column, distinct: int) -> bool:
+    """Someone chose text for these numbers, so they stay codes unless they make no sense as levels."""
+    if distinct <= FEW_VALUES or column.count(cells.LEADING_ZERO, cells.LONG):
+        return False
+    return column.count(cells.AMOUNT) > 0 or distinct >= _NEARLY_ALL_DISTINCT * column.filled
+
+
 def _positions(wanted: Collection[str], names: Sequence[str]) -> set[int]:
-    """Find columns by name, in any letter case if no column has the exact one."""
-    exact = set(wanted)
-    folded = {name.casefold() for name in exact.difference(names)}
-    return {position for position, name in enumerate(names) if name in exact or name.casefold() in folded}
+    known = dict.fromkeys(names)
+    spelled = {as_spelled(name, known) for name in wanted}
+    return {position for position, name in enumerate(names) if name in spelled}
 
 
 def _marks_in_use(columns: Sequence[_Column]) -> set[str]:
@@ -153,9 +202,11 @@ def _decimal_mark(column: _Column, options: CsvOptions, marks: set[str], separat
 def _category(column: _Column, options: CsvOptions, marks: set[str], separator: str) -> Reading:
     unclear = column.count(cells.UNCLEAR_POINT) and (options.decimal == "," or "," in marks or separator != ",")
     plain = column.count(cells.NUMBER) and not column.count(cells.TEXT, cells.BOOLEAN, cells.DATE, cells.FORMATTED)
+    if plain and column.count(cells.OWN_SPELLING):
+        return Reading("STRING", digits=True)
     if plain and not unclear and not (options.decimal == "," and column.count(cells.NEEDS_POINT)):
         return _number(column, options, marks, separator)
-    return _boolean(column) or _text(column, options, declared=True)
+    return _boolean(column) or Reading("STRING")
 
 
 def _boolean(column: _Column) -> Reading | None:
@@ -163,18 +214,19 @@ def _boolean(column: _Column) -> Reading | None:
     return Reading("BOOLEAN") if only_booleans else None
 
 
-def _text(column: _Column, options: CsvOptions, *, declared: bool) -> Reading:
-    merged = respellings(column.profile.levels.get(column.position, {}))
-    if options.spellings is None:
-        codes = {rarer: usual for rarer, usual in merged.items() if case_may_matter(rarer, usual)}
-        if codes and not declared:
-            rarer, usual = min(codes.items())
+def _text(column: _Column) -> Reading:
+    """People type a file's cells, so a short code in two letter cases could be a slip or another code."""
+    counts = column.profile.levels.get(column.position, Counter())
+    levels = sorted(counts, key=lambda level: (-counts[level], level))
+    usual: dict[str, tuple[str, str]] = {}
+    for level, merged, apart in zip(levels, level_keys(levels, "merge"), level_keys(levels, None), strict=True):
+        first, first_apart = usual.setdefault(merged, (level, apart))
+        if apart != first_apart:
             raise column.refusal(
-                f"holds both {shown(usual)} and {shown(rarer)}, which could be one level or two; "
+                f"holds both {shown(first)} and {shown(level)}, which could be one level or two; "
                 "set csv.spellings to merge or keep"
             )
-        merged = {rarer: usual for rarer, usual in merged.items() if rarer not in codes}
-    return Reading("STRING", respellings=merged)
+    return Reading("STRING")
 
 
 def _orders_that_fit(column: _Column, options: CsvOptions) -> list[str]:
@@ -186,7 +238,7 @@ def _orders_that_fit(column: _Column, options: CsvOptions) -> list[str]:
 def _date(column: _Column, order: str) -> Reading:
     forms = tuple(form for form in (*dates.CLEAR_FORMS, order) if column.count(form))
     return Reading(
-        "TIMESTAMP" if column.count(cells.HAS_CLOCK) else "DATE",
+        "TIMESTAMP_NTZ" if column.count(cells.HAS_CLOCK) else "DATE",
         date_forms=forms if column.count(cells.NOT_ISO) else (),
     )
 

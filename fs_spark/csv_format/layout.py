@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 from fs_spark.csv_format.options import CsvOptions
 from fs_spark.errors import InputError
+from fs_spark.levels import BLANKS
 from fs_spark.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
 
-BLANKS = " \t\r\n\u00a0\u202f\u3000\ufeff"
 FILLER = BLANKS + "-"  # a row of nothing else is empty
 UNDECODED = "\ufffd"
 LONG_CELL = f"a cell is longer than the limit of {MAX_CELL_CHARACTERS:,} characters, or a quote is never closed"

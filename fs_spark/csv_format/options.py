@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
+from fs_spark.levels import Spellings
 from fs_spark.params import Params
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -40,7 +41,7 @@ class CsvOptions(Params):
     missing: tuple[str, ...] = Field(
         default=(), description="More words that mean a missing value, in every column and any letter case."
     )
-    spellings: Literal["merge", "keep"] | None = Field(
+    spellings: Spellings = Field(
         default=None,
         description="Whether levels such as `Paris` and `PARIS` are one. Unset: words merge, short codes are refused.",
     )

@@ -23,7 +23,7 @@ class Example(NamedTuple):
 
     def __str__(self) -> str:
         where = f"data row {self.row:,} of " if self.row else ""
-        return f"{shown(self.value)} ({where}{self.file})"
+        return f"{shown(self.value)} ({where}{self.file})" if self.file else shown(self.value)
 
 
 @dataclass

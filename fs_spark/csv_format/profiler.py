@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 
 from fs_spark.csv_format import cells
 from fs_spark.csv_format.dates import matches
-from fs_spark.csv_format.layout import BLANKS, FILLER, Layout, split, without_empty_end
+from fs_spark.csv_format.layout import FILLER, Layout, split, without_empty_end
 from fs_spark.csv_format.options import CsvOptions
 from fs_spark.csv_format.profile import Example, Profile
+from fs_spark.levels import BLANKS
 
 JOINER = "\x1f"
 TOTAL = r"(?i)^ *(?:(?:grand |sub)?totals?|sum):? *$"
@@ -29,7 +30,48 @@ _CELLS_AT_ONCE = 1_000_000
 _LEVEL_TRAITS = (cells.TEXT, cells.BOOLEAN, cells.MISSING_WORD)
 
 
-class Profiler:
+class CellProfiler:
+    """Counts the traits of each column's cells."""
+
+    def __init__(self, width: int, options: CsvOptions) -> None:
+        self.profile = Profile(width)
+        self._options = options
+
+    def add_cells(self, rows: pa.ListArray) -> None:
+        step = max(1, _CELLS_AT_ONCE // self.profile.width)
+        for start in range(0, len(rows), step):
+            self._count_traits(*self._encode(rows.slice(start, step)))
+
+    def _encode(self, rows: pa.ListArray) -> tuple[pa.Array, np.ndarray]:
+        """Cells repeat, so each distinct one is looked at once; the last code stands for null."""
+        encoded = rows.flatten().dictionary_encode()
+        values = encoded.dictionary
+        return values, encoded.indices.fill_null(len(values)).to_numpy().reshape(len(rows), self.profile.width)
+
+    def _example(self, value: str, row: int) -> Example:
+        return Example(value[:100], "", None)
+
+    def _count_traits(self, values: pa.Array, codes: np.ndarray) -> np.ndarray:
+        """Count by column, and return which of the distinct values would be levels among text."""
+        profile = self.profile
+        is_level = np.zeros(len(values) + 1, dtype=bool)
+        for trait, positions in cells.traits(values, self._options.missing):
+            if not len(positions):
+                continue
+            has_trait = np.zeros(len(values) + 1, dtype=bool)
+            has_trait[positions] = True
+            found = has_trait[codes]
+            counts, before = found.sum(axis=0), profile.counts.get(trait, 0)
+            profile.counts[trait] = before + counts
+            for column in np.flatnonzero((counts > 0) & (before == 0)).tolist():
+                row = int(found[:, column].argmax())
+                profile.examples[trait, column] = self._example(values[codes[row, column]].as_py(), row)
+            if trait in _LEVEL_TRAITS:
+                is_level |= has_trait
+        return is_level
+
+
+class Profiler(CellProfiler):
     """Profiles one partition, whose rows arrive in the order of their files.
 
     A batch has the columns ``cells`` (a list of strings), ``misfit`` (the raw row if it has another number of cells),
@@ -37,9 +79,8 @@ class Profiler:
     """
 
     def __init__(self, layout: Layout, options: CsvOptions) -> None:
-        self.profile = Profile(layout.width)
+        super().__init__(layout.width, options)
         self._layout = layout
-        self._options = options
         self._split = ("", -1)
         self._rows_read = 0
         self._rows_to_skip = 0
@@ -66,10 +107,7 @@ class Profiler:
         return Example(value[:100], name, self._data_rows + int(row) + 1 if start == 0 else None)
 
     def _add_rows(self, batch: pa.RecordBatch) -> None:
-        # Cells repeat, so each distinct one is looked at once; the last code stands for null.
-        encoded = batch.column("cells").flatten().dictionary_encode()
-        values = encoded.dictionary
-        codes = encoded.indices.fill_null(len(values)).to_numpy().reshape(len(batch), self._layout.width)
+        values, codes = self._encode(batch.column("cells"))
         is_data = self._find_data(batch, values, codes)
         codes = codes[is_data]
         self._rows_read += len(batch)
@@ -79,7 +117,10 @@ class Profiler:
                 self._look_for_swallowed_rows(values, codes)
             else:
                 self._look_for_open_quote(values, codes)
-            self._count_traits(values, codes)
+            is_level = self._count_traits(values, codes)
+            if self._options.spellings is None:  # only then are short codes in two letter cases refused
+                is_level[:-1] &= pc.binary_length(values).to_numpy() <= _LONGEST_LEVEL
+                self._count_levels(values, codes, is_level[codes])
             self._data_rows += len(codes)
 
     def _find_data(self, batch: pa.RecordBatch, values: pa.Array, codes: np.ndarray) -> np.ndarray:
@@ -152,26 +193,6 @@ class Profiler:
         self.profile.unclosed.pop(file, None)
         if separators and later_lines and all(line.count(self._layout.separator) == separators for line in later_lines):
             self.profile.unclosed[file] = self._example(last_cell, len(codes) - 1)
-
-    def _count_traits(self, values: pa.Array, codes: np.ndarray) -> None:
-        profile = self.profile
-        is_level = np.zeros(len(values) + 1, dtype=bool)
-        for trait, positions in cells.traits(values, self._options.missing):
-            if not len(positions):
-                continue
-            has_trait = np.zeros(len(values) + 1, dtype=bool)
-            has_trait[positions] = True
-            found = has_trait[codes]
-            counts, before = found.sum(axis=0), profile.counts.get(trait, 0)
-            profile.counts[trait] = before + counts
-            for column in np.flatnonzero((counts > 0) & (before == 0)).tolist():
-                row = int(found[:, column].argmax())
-                profile.examples[trait, column] = self._example(values[codes[row, column]].as_py(), row)
-            if trait in _LEVEL_TRAITS:
-                is_level |= has_trait
-        if self._options.spellings != "keep":
-            is_level[:-1] &= pc.binary_length(values).to_numpy() <= _LONGEST_LEVEL
-            self._count_levels(values, codes, is_level[codes])
 
     def _count_levels(self, values: pa.Array, codes: np.ndarray, is_level: np.ndarray) -> None:
         for column in set(np.flatnonzero(is_level.any(axis=0)).tolist()) - self.profile.many_levels:

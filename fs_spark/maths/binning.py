@@ -8,14 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fs_spark.limits import MAX_LEVELS
+from fs_spark.levels import Spellings, Vocabulary, fold, level_keys
+from fs_spark.limits import FEW_VALUES, MAX_LEVELS
 
-FEW_VALUES = 20  # a feature with no more than this keeps a bin per value
+# Readers of text differ in the last digits of a long number, so no edge lies closer to one than this share of it.
+PARSING_ERROR = 1e-12
 
 
 @dataclass(frozen=True)
@@ -41,15 +44,34 @@ class NumberBins:
 
 @dataclass(frozen=True)
 class LevelBins:
-    levels: pa.Array  # commonest first
+    spellings: list[list[str]]  # by level; the commonest level comes first, and so does its commonest spelling
+    policy: Spellings = None
+
+    @property
+    def levels(self) -> list[str]:
+        return [spellings[0] for spellings in self.spellings]
 
     @property
     def size(self) -> int:
-        return len(self.levels) + 2
+        return len(self.spellings) + 2
 
     def locate(self, values: pa.Array) -> np.ndarray:
-        known = pa.concat_arrays([pa.array([""], self.levels.type), self.levels])
-        return pc.index_in(values, value_set=known).fill_null(self.size - 1).to_numpy()
+        exact, folded = self._lookups
+        bins = _look_up(values, *exact, self.size - 1)
+        unknown = np.flatnonzero(bins == self.size - 1)
+        if len(unknown) and len(folded[0]):
+            bins[unknown] = _look_up(fold(values.take(unknown)), *folded, self.size - 1)
+        return bins
+
+    @cached_property
+    def _lookups(self) -> list[tuple[pa.Array, np.ndarray]]:
+        vocabulary = Vocabulary.of(enumerate(self.spellings, 1), self.policy)
+        tables = ({**vocabulary.exact, "": 0}, vocabulary.folded)
+        return [(pa.array(list(table), pa.string()), np.array(list(table.values()), np.int32)) for table in tables]
+
+
+def _look_up(values: pa.Array, keys: pa.Array, bins: np.ndarray, default: int) -> np.ndarray:
+    return np.append(bins, np.int32(default))[pc.index_in(values, value_set=keys).fill_null(len(keys)).to_numpy()]
 
 
 Bins = NumberBins | LevelBins
@@ -95,21 +117,40 @@ class Distribution:
         if len(self.values) <= FEW_VALUES:
             alone[:] = True
         points = self.values[alone]
-        cuts = [points, np.nextafter(points, -np.inf)]
+        cuts = [self._clear_of(points, 1), np.nextafter(self._clear_of(points, -1), -np.inf)]
         if not alone.all():
             rest = Distribution(self.values[~alone], self.mass[~alone])
             count = max(1, bins - len(points))
-            cuts.append(rest.quantiles(np.arange(1, count) / count))
+            cuts.append(self._clear_of(rest.quantiles(np.arange(1, count) / count), 1))
         return np.unique(np.concatenate(cuts))
+
+    def _clear_of(self, values: np.ndarray, side: int) -> np.ndarray:
+        """Step up or down from those values that have over 15 digits, but not as far as the next value."""
+        long = np.array([not value.is_integer() and float(f"{value:.15g}") != value for value in values.tolist()], bool)
+        if not long.any():
+            return values
+        neighbours = np.r_[-np.inf, self.values, np.inf][np.searchsorted(self.values, values) + 1 + side]
+        return values + side * long * np.minimum(np.abs(values) * PARSING_ERROR, np.abs(neighbours - values) / 4)
 
 
 def mid_ranks(mass: np.ndarray) -> np.ndarray:
     return (np.cumsum(mass) - mass / 2) / (mass.sum() or 1.0) - 0.5
 
 
-def level_bins(values: pa.Array, weight: np.ndarray) -> LevelBins:
+def level_bins(values: pa.Array, weight: np.ndarray, policy: Spellings = None) -> LevelBins:
     encoded = values.dictionary_encode()
     mass = np.bincount(encoded.indices.to_numpy(), weight, len(encoded.dictionary))
-    levels = pa.table({"level": encoded.dictionary, "mass": mass.astype(np.float32)})
-    ranked = levels.filter(pc.field("level") != "").sort_by([("mass", "descending"), ("level", "ascending")])
-    return LevelBins(pa.array(ranked["level"].slice(0, MAX_LEVELS).to_pylist(), values.type))
+    spellings = _commonest_first(pa.table({"text": encoded.dictionary, "mass": mass}).filter(pc.field("text") != ""))
+    keys = pa.array(level_keys(spellings["text"].to_pylist(), policy), pa.string())
+    measures = [("text", "list"), ("text", "first"), ("mass", "sum")]
+    levels = spellings.append_column("key", keys).group_by("key", use_threads=False).aggregate(measures)
+    ranked = _commonest_first(
+        pa.table({"text": levels["text_first"], "mass": levels["mass_sum"], "all": levels["text_list"]})
+    )
+    return LevelBins(ranked["all"].slice(0, MAX_LEVELS).to_pylist(), policy)
+
+
+def _commonest_first(table: pa.Table) -> pa.Table:
+    """Masses that differ only by the order of their sums are tied."""
+    rounded = table.append_column("rounded", pa.array(table["mass"].to_numpy().astype(np.float32)))
+    return rounded.sort_by([("rounded", "descending"), ("text", "ascending")])

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fs_spark.maths.binning import FEW_VALUES, LevelBins, NumberBins
+from fs_spark.limits import FEW_VALUES
+from fs_spark.maths.binning import PARSING_ERROR, LevelBins, NumberBins
 from fs_spark.maths.correlation import correlation_ratio, cramers_v, pearson
 from fs_spark.maths.rows import Pool
 from fs_spark.maths.tally import ScanPlan, Tally
@@ -22,6 +23,7 @@ class Bin:
     lower: float | None = None
     upper: float | None = None
     level: str | None = None
+    spellings: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,14 @@ class FeatureStatistics:
         return float(self.counts[0].sum() / self.counts.sum()) if self.bins[0].kind == "missing" else 0.0
 
 
-def design_effect(pool: Pool, strata: np.ndarray) -> float:
+def design_effect(pool: Pool, strata: np.ndarray, stratum_weight: np.ndarray | None = None) -> float:
     """Return how much weight is worth one independent row, given weights, groups and repeated rows.
 
     This is the variance of a score test for a feature that is constant within each unit, over what it would be
-    for independent rows of weight 1.
+    for independent rows of weight 1. With `stratum_weight`, each weight is first divided by its stratum's.
     """
-    weight, units = pool.rows.weight, np.unique(pool.unit, return_inverse=True)[1]
+    weight = pool.rows.weight if stratum_weight is None else pool.rows.weight / stratum_weight[strata]
+    units = np.unique(pool.unit, return_inverse=True)[1]
     clustered = plain = 0.0
     for stratum in np.unique(strata):
         residual = (strata == stratum) - np.average(strata == stratum, weights=weight)
@@ -64,12 +67,15 @@ def design_effect(pool: Pool, strata: np.ndarray) -> float:
 
 
 def conclude(
-    plan: ScanPlan, tally: Tally, *, training_periods: int, row_weight: float, monotonic: bool = False
+    plan: ScanPlan, tally: Tally, pool: Pool, *, training_periods: int, monotonic: bool = False
 ) -> list[FeatureStatistics]:
-    """`row_weight` is the `design_effect`."""
+    """Floors, smoothing and p-values count rows, so weights that only balance the classes change none of them."""
     training = tally.counts[:training_periods].sum(axis=0)
-    # Weights that stand for repeats make no half row heavier; weights scaled to sum to 1 do make it lighter.
-    half_row_scale = min(1.0, training[: plan.starts[1]].sum() / tally.rows[0])
+    row_weight = np.divide(
+        training[: plan.starts[1]].sum(axis=0), tally.rows[0], out=np.ones(plan.strata), where=tally.rows[0] > 0
+    )
+    independent_row = row_weight * design_effect(pool, plan.stratum(pool.rows.target), row_weight)
+    bin_rows = np.r_[np.zeros(plan.starts[len(plan.number_bins)]), tally.level_rows]
     statistics = []
     for feature, bins in enumerate(plan.bins):
         span = slice(plan.starts[feature], plan.starts[feature + 1])
@@ -81,7 +87,7 @@ def conclude(
             ordered = np.isin(np.arange(plain.max() + 1), plain[bins.first_interval :])
             value, kind = _number_correlation(plan, tally.moments[feature])
         else:
-            plain = groups = _level_groups(counts.sum(axis=1) / half_row_scale)
+            plain = groups = _level_groups(bin_rows[span])
             labels = _level_labels(bins, groups)
             ordered = np.zeros(plain.max() + 1, bool)
             value, kind = _level_correlation(plan, counts, tally.target_sums[..., span])
@@ -94,11 +100,11 @@ def conclude(
                 merged,
                 _by_period(tally.counts[:, span].swapaxes(0, 1), groups),
                 mean if plan.classes else mean * plan.scale[-1] + plan.centre[-1],
-                *weight_of_evidence(merged, half_row_scale),
+                *weight_of_evidence(merged, row_weight),
                 int((counts.sum(axis=1) > 0).sum()),
                 value,
                 kind,
-                chance_p_value(_merge_kept(counts, plain) / row_weight, ordered, not plan.classes),
+                chance_p_value(_merge_kept(counts, plain) / independent_row, ordered, not plan.classes),
             )
         )
     return statistics
@@ -131,7 +137,7 @@ def _number_labels(bins: NumberBins, groups: np.ndarray, occupied: np.ndarray) -
     reserved = [Bin("missing", "missing"), *(Bin("special", f"code {_show(x)}", x, x) for x in bins.specials)]
     labels = [label for label, group in zip(reserved, groups, strict=False) if group >= 0]
     bounds = np.r_[-np.inf, bins.edges, np.inf]
-    below_point = np.r_[np.nextafter(bounds[:-1], np.inf) == bounds[1:], False]
+    below_point = np.r_[False, _holds_one_value(bins.edges[:-1], bins.edges[1:]), False, False]
     groups, occupied = groups[bins.first_interval :], occupied[bins.first_interval :]
     for group in range(len(labels), groups.max() + 1):
         members = np.flatnonzero(groups == group)
@@ -145,6 +151,11 @@ def _number_labels(bins: NumberBins, groups: np.ndarray, occupied: np.ndarray) -
             label = f"{left}, {right.replace('inf]', 'inf)')}"
         labels.append(Bin("interval", label, float(bounds[members[0]]), float(bounds[members[-1] + 1])))
     return labels
+
+
+def _holds_one_value(lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    cleared = (upper != np.floor(upper)) & (upper - lower <= 3 * PARSING_ERROR * np.abs(upper))
+    return cleared | (np.nextafter(lower, np.inf) == upper)
 
 
 def _show(value: float) -> str:
@@ -163,7 +174,10 @@ def _level_groups(rows: np.ndarray) -> np.ndarray:
 
 
 def _level_labels(bins: LevelBins, groups: np.ndarray) -> list[Bin]:
-    own = [Bin("missing", "missing"), *(Bin("level", level, level=level) for level in bins.levels.to_pylist())]
+    own = [
+        Bin("missing", "missing"),
+        *(Bin("level", each[0], level=each[0], spellings=each) for each in bins.spellings),
+    ]
     labels = [label for label, group in zip(own, groups, strict=False) if group not in (-1, groups[-1])]
     return labels if groups[-1] < 0 else [*labels, Bin("other", "other levels")]
 

@@ -8,12 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
+from fs_spark.levels import Spellings
 from fs_spark.maths.binning import Bins, Distribution, LevelBins, NumberBins, level_bins
 from fs_spark.maths.pairs import Pairs, find_pairs
 from fs_spark.maths.ranks import Ranks
 from fs_spark.maths.rows import Rows
 
 TARGET_STRATA = 4  # a regression target is cut into quartiles for WoE and IV
+_LEAST_TOP_SHARE = 0.05  # of the rows, in the stratum that is the event
 _CHUNK_CELLS = (2**17, 2**20)  # the fewest and the most that are tallied at once
 _CELLS_PER_PAIR = 2_000  # a pair with a category costs about as much to start on
 _EDGE_CELLS = 2**18  # this many edges stay in the CPU's cache
@@ -24,12 +26,17 @@ _SEARCH_CELLS = 2_000_000
 class Tally:
     """Weighted sums. A hold-out of whole periods is in `counts`, for drift; otherwise the hold-out is in nothing."""
 
-    rows: np.ndarray  # (1,), unweighted
+    rows: np.ndarray  # (training and hold-out, strata), unweighted
+    level_rows: np.ndarray  # (bins of all categories,), unweighted
     counts: np.ndarray  # (periods, bins of all features, strata)
     target_sums: np.ndarray  # (2, bins of all features): y and y^2, for regression
     moments: np.ndarray  # (numbers, terms): see `ScanPlan._moments`
     numeric_pairs: np.ndarray
     other_pairs: np.ndarray
+
+    @property
+    def training_rows(self) -> int:
+        return int(self.rows[0].sum())
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
@@ -67,6 +74,7 @@ class ScanPlan:
         periods: int = 0,
         pair_threshold: float = 0.7,
         spearman: bool = False,
+        spellings: Spellings = None,
     ) -> ScanPlan:
         """Plan from the pool's training rows. `specials` holds the codes of each number."""
         number_bins, frames, target = [], [], Distribution.of(pool.target, pool.weight)
@@ -75,7 +83,7 @@ class ScanPlan:
             number_bins.append(NumberBins(distribution.edges(bins), codes))
             frames.append(_centre_and_scale(distribution))
         centre, scale = np.array([*frames, _centre_and_scale(target)]).T
-        levels = [level_bins(column, pool.weight) for column in pool.texts]
+        levels = [level_bins(column, pool.weight, spellings) for column in pool.texts]
         sizes = [each.size for each in number_bins] + [each.size for each in levels]
         cuts, none = np.empty(0) if classes else _target_cuts(target), np.empty((0, 2), np.intp)
 
@@ -128,7 +136,10 @@ class ScanPlan:
         target = (rows.target - self.centre[-1]) / self.scale[-1]
         powers = () if self.classes else (1, 2)
         target_sums = np.array([sum_by_slot(weight * target**power, all_bins) for power in powers], float)
-        slots += ((rows.period * self.strata + self.stratum(rows.target)) * all_bins)[:, None]
+        first_level, stratum = int(self.starts[width]), self.stratum(rows.target)
+        copies = (rows.copies * ~rows.held).repeat(len(self.level_bins))
+        level_rows = np.bincount(slots[:, width:].ravel() - first_level, copies, all_bins - first_level)
+        slots += ((rows.period * self.strata + stratum) * all_bins)[:, None]
         periods = self.periods or 1
         counts = sum_by_slot(rows.weight if self.periods else weight, periods * self.strata * all_bins).astype(float)
         ranked = self.ranks.of_features(rows.numbers, usable) if self.ranks else values
@@ -136,7 +147,8 @@ class ScanPlan:
         if self.ranks:
             self.ranks.redo_uneven(pair_sums, self.pairs.numeric, rows.numbers, usable, weight)
         return Tally(
-            np.array([rows.copies @ ~rows.held]),
+            np.bincount(rows.held * self.strata + stratum, rows.copies, 2 * self.strata).reshape(2, -1),
+            level_rows,
             counts.reshape(periods, self.strata, all_bins).swapaxes(1, 2),
             target_sums,
             self._moments(values if self.classes > 2 else ranked, usable, rows.target, weight),
@@ -228,4 +240,6 @@ def _centre_and_scale(distribution: Distribution) -> tuple[float, float]:
 def _target_cuts(target: Distribution) -> np.ndarray:
     cuts = np.unique(target.quantiles(np.arange(1, TARGET_STRATA) / TARGET_STRATA))
     cuts = cuts[cuts < target.values[-1]]
+    if len(cuts) > 1 and target.mass[target.values > cuts[-1]].sum() < _LEAST_TOP_SHARE * target.mass.sum():
+        cuts = cuts[:-1]  # ties have left the top quartile nearly empty
     return cuts if len(cuts) else target.values[-2:-1]

@@ -12,8 +12,8 @@ from scipy import special
 from fs_spark.maths.binning import mid_ranks
 
 
-def weight_of_evidence(counts: np.ndarray, row_weight: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
-    """Return WoE per bin and stratum, and each bin's part of IV.
+def weight_of_evidence(counts: np.ndarray, row_weight: np.ndarray | float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+    """Return WoE per bin and stratum, and each bin's part of IV. `row_weight` is what a row weighs, or by stratum.
 
     WoE is ln(event share / non-event share), with each stratum in turn as the event and the others as non-events.
     IV is the mean of those one-against-the-rest IVs, weighted by stratum size; for two classes they are the same.
@@ -21,14 +21,18 @@ def weight_of_evidence(counts: np.ndarray, row_weight: float = 1.0) -> tuple[np.
     sizes, totals = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
     prior = totals / totals.sum()
     comparable = (prior > 0) & (prior < 1)
+    rows = counts / row_weight
+    bin_rows, stratum_rows = rows.sum(axis=1, keepdims=True), rows.sum(axis=0)
 
-    def shares(side: np.ndarray, side_prior: np.ndarray) -> np.ndarray:
+    def shares(side: np.ndarray, side_total: np.ndarray, side_rows: np.ndarray) -> np.ndarray:
         # An empty side counts as half a row, but as no more than half of what chance would have put there:
         # else three rows without a rare event would look risky.
-        filled = np.where(side > sizes * 1e-12, side, np.minimum(row_weight, sizes * side_prior) / 2)
-        return np.where(comparable, filled, 1.0) / np.where(comparable, side_prior * totals.sum(), 1.0)
+        half_row = np.minimum(1 / np.where(comparable, side_rows, 1.0), bin_rows / rows.sum()) / 2
+        share = np.where(side > sizes * 1e-12, side / np.where(comparable, side_total, 1.0), half_row)
+        return np.where(comparable, share, 1.0)
 
-    events, others = shares(counts, prior), shares(sizes - counts, 1 - prior)
+    events = shares(counts, totals, stratum_rows)
+    others = shares(sizes - counts, totals.sum() - totals, rows.sum() - stratum_rows)
     woe = np.log(events / others)
     return woe, ((events - others) * woe) @ prior
 

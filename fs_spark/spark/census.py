@@ -14,7 +14,7 @@ from fs_spark.limits import MAX_CLASSES
 from fs_spark.maths.periods import Periods, cut_periods
 from fs_spark.spark import sql
 from fs_spark.spark.prepare import Table
-from fs_spark.target import infer_target
+from fs_spark.target import Size, infer_target
 
 _MOST_VALUES = 3 * MAX_CLASSES  # room for several spellings of each class
 _TIME_SPANS = 8192
@@ -46,7 +46,7 @@ def take_census(table: Table, config: Config) -> Census:
     narrow = table.frame.selectExpr(f"{value_sql} AS value", f"{_finite(weight_sql)} AS weight", f"{time_sql} AS time")
 
     groups = _summarise(narrow, "value")
-    counts = {group.value: group.weight or 0.0 for group in groups if group.value is not None}
+    counts = {group.value: Size(group.rows, group.weight or 0.0) for group in groups if group.value is not None}
     many = len(groups) > _MOST_VALUES
     if many:
         groups = _summarise(narrow, "IF(value IS NULL, NULL, 0)")
@@ -58,8 +58,8 @@ def take_census(table: Table, config: Config) -> Census:
     if bad := sum(group.bad_times for group in labelled):
         raise InputError(f"time: {config.time!r} holds no date or number in {bad:,} rows; mend or filter them")
 
-    weighty = {value: weight for value, weight in counts.items() if weight > 0 or many}
-    target, index = infer_target(config.target, weighty, config.task, config.positive_label)
+    weighty = {value: size for value, size in counts.items() if size.weight > 0 or many}
+    target, index = infer_target(config.target, weighty, config.task, config.positive_label, config.csv.spellings)
     class_rows = np.zeros(max(target.classes, 1), np.int64)
     for group in labelled:
         if group.value in index or not target.classes:

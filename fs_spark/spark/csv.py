@@ -5,14 +5,15 @@ from __future__ import annotations
 import pickle
 import re
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
+from fs_spark.columns import Declared
 from fs_spark.csv_format.columns import decide
 from fs_spark.csv_format.layout import LONG_CELL, Layout, find_layout
 from fs_spark.csv_format.options import CsvOptions
@@ -21,6 +22,8 @@ from fs_spark.csv_format.profiler import OPEN_QUOTE, Profiler
 from fs_spark.errors import InputError
 from fs_spark.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
 from fs_spark.spark.csv_casts import data_conditions, typed
+from fs_spark.spark.files import Listing
+from fs_spark.spark.source import Source
 from fs_spark.spark.sql import first_line, identifier
 
 _HEAD_LINES = 50
@@ -32,38 +35,20 @@ _MISFIT = "_csv_misfit"
 _WIDE_ENCODING = re.compile(r"utf-?(16|32)", re.IGNORECASE)  # their lines cannot be found without decoding
 
 
-def read_csv(
-    spark: SparkSession,
-    path: str,
-    options: CsvOptions,
-    *,
-    as_text: Collection[str] = (),
-    as_dates: Collection[str] = (),
-    ignored: Collection[str] = (),
-) -> DataFrame:
-    """Return the typed rows of a CSV file, or of a folder of them, under the header's names.
-
-    Parameters
-    ----------
-    as_text
-        Categories and keys, which may mix numbers and words.
-    as_dates
-        Columns whose dates are used, so that an unclear order of day and month is refused.
-    ignored
-        Columns that cause no refusal, whatever they hold.
-    """
-    layout = find_layout(_first_lines(spark, path, options), options)
+def read_csv(listing: Listing, options: CsvOptions, declared: Declared) -> Source:
+    """Return the typed rows of a CSV file, or of a folder of them, under the header's names."""
+    layout = find_layout(_first_lines(listing, options), options)
     if _WIDE_ENCODING.match(options.encoding):
         layout = replace(layout, multiline=True)
-    profile = _profile(spark, path, layout, options)
+    profile = _profile(listing, layout, options)
     if OPEN_QUOTE in profile.odd_rows:
         # Reading across lines stops Spark from splitting a file, so it waits for a sign that it is needed.
         layout = replace(layout, multiline=True)
-        profile = _profile(spark, path, layout, options)
-    readings = decide(layout, profile, options, as_text=as_text, as_dates=as_dates, ignored=ignored)
+        profile = _profile(listing, layout, options)
+    readings = decide(layout, profile, options, declared)
 
     slots = _slots(layout)
-    rows = _read_text(spark, path, layout, options, slots, skip_first_row=True)
+    rows = _read_text(listing, layout, options, slots, skip_first_row=True)
     header = layout.names
     names = [header[column] for column in readings]
     values = [typed(slots[column], column, reading, profile, options) for column, reading in readings.items()]
@@ -71,10 +56,12 @@ def read_csv(
     if conditions := data_conditions(slots, profile, options):
         rows = rows.where(" AND ".join(conditions))
     aliased = [f"{value} AS {slots[column]}" for value, column in zip(values, readings, strict=True)]
-    return rows.selectExpr(*aliased, *map(identifier, from_folders)).toDF(*names, *from_folders)
+    frame = rows.selectExpr(*aliased, *map(identifier, from_folders)).toDF(*names, *from_folders)
+    formats = {header[column]: reading.number_format for column, reading in readings.items() if reading.number_format}
+    return Source(frame, typed=True, number_formats=formats)
 
 
-def _first_lines(spark: SparkSession, path: str, options: CsvOptions) -> list[str]:
+def _first_lines(listing: Listing, options: CsvOptions) -> list[str]:
     """Return the top of one file, and refuse lines that are too long to read."""
     too_long = (
         f"a line is longer than {_MAX_LINE:,} characters; the limits are {MAX_COLUMNS:,} columns "
@@ -82,8 +69,8 @@ def _first_lines(spark: SparkSession, path: str, options: CsvOptions) -> list[st
     )
     with _explained(options, too_long):
         # With multiLine Spark decodes a stream, so it gives up on an endless line without holding it.
-        lines = spark.read.csv(
-            path,
+        lines = listing.reader().csv(
+            listing.pattern,
             schema="line STRING",
             sep=_NO_SEPARATOR,
             quote="",
@@ -110,10 +97,10 @@ def _slots(layout: Layout) -> list[str]:
 
 
 def _read_text(
-    spark: SparkSession, path: str, layout: Layout, options: CsvOptions, columns: list[str], *, skip_first_row: bool
+    listing: Listing, layout: Layout, options: CsvOptions, columns: list[str], *, skip_first_row: bool
 ) -> DataFrame:
-    return spark.read.csv(
-        path,
+    return listing.reader().csv(
+        listing.pattern,
         schema=", ".join(f"{column} STRING" for column in columns),
         header=skip_first_row,
         sep=layout.separator,
@@ -131,10 +118,10 @@ def _read_text(
     )
 
 
-def _profile(spark: SparkSession, path: str, layout: Layout, options: CsvOptions) -> Profile:
+def _profile(listing: Listing, layout: Layout, options: CsvOptions) -> Profile:
     slots = _slots(layout)
     with _explained(options, LONG_CELL):
-        rows = _read_text(spark, path, layout, options, [*slots, _MISFIT], skip_first_row=False).selectExpr(
+        rows = _read_text(listing, layout, options, [*slots, _MISFIT], skip_first_row=False).selectExpr(
             f"array({', '.join(slots)}) AS cells",
             f"{_MISFIT} AS misfit",
             "_metadata.file_path AS file",
@@ -162,6 +149,8 @@ def _explained(options: CsvOptions, too_long: str) -> Iterator[None]:
     """Turn a failed read into a message. Its class differs between classic Spark and Connect, so its text decides."""
     try:
         yield
+    except InputError:
+        raise
     except Exception as error:
         report = str(error)
         if "exceeds the maximum number of characters" in report:

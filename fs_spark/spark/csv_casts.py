@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from fs_spark.csv_format import cells, dates
 from fs_spark.csv_format.columns import Reading
-from fs_spark.csv_format.layout import BLANKS, FILLER
+from fs_spark.csv_format.layout import FILLER
 from fs_spark.csv_format.options import CsvOptions
 from fs_spark.csv_format.profile import Profile
 from fs_spark.csv_format.profiler import JOINER, TOTAL
+from fs_spark.levels import BLANKS, MISSING_WORDS
 from fs_spark.spark.sql import text
 
 
@@ -32,28 +33,37 @@ def typed(slot: str, column: int, reading: Reading, profile: Profile, options: C
     if profile.count(cells.PADDED, column):
         cell = f"nullif(btrim({cell}, {text(BLANKS)}), '')"
     if profile.count(cells.DECLARED_MISSING, column):
-        words = ", ".join(text(word.lower()) for word in options.missing)
-        cell = f"IF(lower({cell}) IN ({words}), NULL, {cell})"
+        cell = without_words(cell, options.missing)
 
     if reading.type == "STRING":
-        cases = " ".join(f"WHEN {text(rarer)} THEN {text(usual)}" for rarer, usual in reading.respellings.items())
-        return f"CASE {cell} {cases} ELSE {cell} END" if cases else cell
+        return (
+            without_words(cell, MISSING_WORDS) if reading.digits and profile.count(cells.MISSING_WORD, column) else cell
+        )
     if reading.date_forms:
         cell = f"CASE {' '.join(_as_iso(cell, dates.FORMS[name]) for name in reading.date_forms)} END"
     value = f"try_cast({cell} AS {reading.type})"
     if reading.decimal:
-        value = f"coalesce({_formatted_number(cell, reading)}, {value})"  # the plain cast reads infinity
+        # The plain cast reads infinity.
+        value = f"coalesce({formatted_number(cell, reading.decimal, reading.percent)}, {value})"
     if reading.type == "DOUBLE" and profile.count(cells.MISSING_WORD, column):
         return f"nanvl({value}, NULL)"
     return value
 
 
-def _formatted_number(cell: str, reading: Reading) -> str:
-    thousands = "," if reading.decimal == "." else "."
+def is_word(cell: str, words: Sequence[str]) -> str:
+    return f"lower(btrim({cell}, {text(BLANKS)})) IN ({', '.join(text(word.lower()) for word in words)})"
+
+
+def without_words(cell: str, words: Sequence[str]) -> str:
+    return f"IF({is_word(cell, words)}, NULL, {cell})"
+
+
+def formatted_number(cell: str, decimal: str, percent: bool) -> str:
+    thousands = "," if decimal == "." else "."
     digits = f"regexp_extract({cell}, {text('[0-9.,].*[0-9]|[0-9]')}, 0)"
-    plain = f"translate({digits}, {text(f'{reading.decimal}{thousands}{cells.GROUPING}')}, '.')"
+    plain = f"translate({digits}, {text(f'{decimal}{thousands}{cells.GROUPING}')}, '.')"
     sign = f"IF({cell} RLIKE {text(f'^[^0-9]*[({cells.MINUS}]|-$')}, -1, 1)"
-    return f"try_cast({plain} AS DOUBLE) * {sign}" + (" / 100" if reading.percent else "")
+    return f"try_cast({plain} AS DOUBLE) * {sign}" + (" / 100" if percent else "")
 
 
 def _as_iso(cell: str, form: dates.DateForm) -> str:

@@ -24,6 +24,7 @@ from fs_spark.spark.arrow import PICKLED, collect_pickled, number_matrix, pickle
 from fs_spark.spark.census import Census
 from fs_spark.spark.frames import rows_where, unfused, with_columns
 from fs_spark.spark.prepare import Table
+from fs_spark.spark.values import folded
 
 # Up to this size an extra pass makes keys independent of units. Beyond it, rescaling a column acts like a new seed.
 SMALL_TABLE_CELLS = 20_000_000
@@ -51,12 +52,18 @@ def with_labels(table: Table, layout: Layout, census: Census, config: Config, /,
     """Return the rows that count, with the given columns for their numbers, `texts`, and their labels."""
     columns = table.columns
     texts = [columns[name].level for name in layout.categories]
+
+    def key(name: str) -> str:
+        """Two spellings of a group must not straddle a split."""
+        column = columns[name]
+        return folded(column.level) if column.is_text and config.csv.spellings != "keep" else column.level
+
     labels = {
         "target": census.target_sql,
         "weight": census.weight_sql,
         "time": census.time_sql,
-        "member": f"nullif({columns[config.group].level}, '')" if config.group else "STRING(NULL)",
-        "part": columns[config.sampling.column].level if config.sampling.column else "''",
+        "member": f"nullif({key(config.group)}, '')" if config.group else "STRING(NULL)",
+        "part": key(config.sampling.column) if config.sampling.column else "''",
     }
     # As one struct, no label can be pruned. So both reads run the same generated code, and the JVM optimises it once.
     return with_columns(
@@ -75,7 +82,7 @@ def pack(table: Table, layout: Layout, census: Census, config: Config) -> DataFr
     if is_small(layout, census):
         sizes = ", ".join(map(sql.number, _largest_sizes(packed, len(numbers))))
         scaled = f"zip_with(numbers, CAST(array({sizes}) AS ARRAY<DOUBLE>), (x, size) -> FLOAT(x / size))"
-        key = f"xxhash64({seed}, {scaled}, transform(texts, x -> lower(x)))"
+        key = f"xxhash64({seed}, {scaled}, transform(texts, x -> {folded('x')}))"
     # The numbers come last, so that a worker that reads them itself can carry on from Spark's hash of the texts.
     keyed = with_columns(with_columns(packed, "*", content=f"xxhash64({seed}, texts, numbers)"), "*", key=key)
     return with_columns(keyed, "*", entity=f"IF(member IS NULL, key, xxhash64({seed}, member))").drop("member")

@@ -166,8 +166,11 @@ def check_java() -> None:
 
 
 def _start_local(settings: dict[str, str], log: Path | None) -> SparkSession:
-    from pyspark.errors import PySparkRuntimeError
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException, PySparkRuntimeError
     from pyspark.sql import SparkSession
+
+    from fs_spark.spark.sql import first_line
 
     package = delta_package()
     check_java()
@@ -178,12 +181,25 @@ def _start_local(settings: dict[str, str], log: Path | None) -> SparkSession:
         with _children_write_to(log) if log else nullcontext():
             interrupt, spark = signal.getsignal(signal.SIGINT), builder.getOrCreate()
     except PySparkRuntimeError as error:
-        where = f"; see {log}" if log else ""
-        raise SetupError(f"Spark did not start. Its first start needs Maven Central, for {package}{where}") from error
+        raise SetupError(f"Spark did not start: {_why_java_ended(log, package)}") from error
+    except (PySparkException, Py4JError) as error:
+        raise SetupError(f"Spark did not start; check the `spark` settings: {first_line(error)}") from error
     if log and threading.current_thread() is threading.main_thread():
         # PySpark's own handler calls the JVM from inside whatever call it interrupts, and then prints that failure.
         signal.signal(signal.SIGINT, interrupt)
     return spark
+
+
+def _why_java_ended(log: Path | None, package: str) -> str:
+    """All that Python learns is that the JVM is gone, so the cause is in what it printed."""
+    advice = f"its first start needs Maven Central, for {package}"
+    if log is None:
+        return f"Java has printed why; {advice}"
+    complaints = re.findall(
+        r"(?m)^(?:Exception in thread \S+ |Error: |(?=Invalid |Unrecognized |Error occ))(.*)", log.read_text()
+    )
+    cause = complaints[0][:300] if complaints else "Java ended"
+    return f"{advice if 'unresolved dependency' in cause and package.split(':')[1] in cause else cause}; see {log}"
 
 
 @contextmanager

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame
 
 from fs_spark.errors import FsSparkError
 
@@ -30,13 +31,43 @@ def number(value: float) -> str:
     return f"{float(value)!r}D" if math.isfinite(value) else f"DOUBLE('{value}')"
 
 
+def by_position(frame: DataFrame) -> DataFrame:
+    """Rename the columns c0, c1 and so on, so that no name of the user's reaches a query or meets one of ours."""
+    return frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
+
+
+def with_values(frame: DataFrame, values: Mapping[int, str]) -> DataFrame:
+    """Replace the columns at some positions by expressions, in which they go by the names of `by_position`."""
+    if not values:
+        return frame
+    names = frame.columns
+    return by_position(frame).selectExpr(*(values.get(at, f"c{at}") for at in range(len(names)))).toDF(*names)
+
+
 def first_line(error: BaseException) -> str:
-    """Return what Spark says went wrong, without the plan and the Java stack that follow."""
-    lines = [line.strip() for line in str(getattr(error, "java_exception", error)).splitlines() if line.strip()]
+    """Return what Spark says went wrong and, if that is another thing, its root cause; no plan and no Java stack."""
+    lines = [line.strip() for line in _whole_report(error).splitlines() if line.strip()]
     # A Python worker's error names its cause on the last line of its traceback.
-    causes = [line for line in lines if re.match(r"[\w.]+(Error|Exception): ", line)]
-    line = causes[-1] if causes and "PythonException" in type(error).__name__ else next(iter(lines), "")
-    return line.split(" SQLSTATE:")[0][:600] or type(error).__name__
+    raised = [line for line in lines if re.match(r"[\w.]+(Error|Exception): ", line)]
+    if raised and "PythonException" in type(error).__name__:
+        return _brief(raised[-1])
+    outer = _brief(next((line for line in lines if not line.startswith("An error occurred while calling")), ""))
+    causes = [_brief(line) for line in lines if line.startswith("Caused by: ")]
+    root = causes[-1] if causes and causes[-1] not in outer else ""
+    if root and re.match("Job aborted|Exception thrown in", outer):
+        return root
+    return f"{outer} Cause: {root}" if root else outer or type(error).__name__
+
+
+def _whole_report(error: BaseException) -> str:
+    """Each kind of session keeps the chain of Java causes in another place."""
+    stack = getattr(error, "_stackTrace", None) or getattr(error, "stackTrace", None)
+    return f"{error}\n{stack or ''}"
+
+
+def _brief(line: str) -> str:
+    without_classes = re.sub(r"^(Caused by)?: |\b(?:\w+\.)+\w*(?:Spark|Runtime|IO|Execution)Exception: ", "", line)
+    return without_classes.split(" SQLSTATE:")[0][:600]
 
 
 @contextmanager

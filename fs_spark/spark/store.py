@@ -13,10 +13,11 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 from filelock import FileLock
-from pyspark.errors import AnalysisException
+from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, SparkSession, functions, types
 from pyspark.sql.pandas.types import from_arrow_type
 
@@ -25,23 +26,31 @@ from fs_spark.locations import absolute, local_path, schema_parts
 from fs_spark.schemas import FORMAT_VERSION, OWNER_MARK, SCHEMAS
 from fs_spark.spark import sql
 from fs_spark.spark.arrow import collect_batches, to_spark
-from fs_spark.spark.inputs import list_files
-from fs_spark.spark.views import VIEWS, view_queries
+from fs_spark.spark.files import list_files
+from fs_spark.spark.views import LINE_NAME, VIEWS, view_queries
 
 _FORMAT_KEY = "fs_spark_format"
 _ATTEMPTS = 4
 _WRITERS = 3
 _LOST_RACE = re.compile("DELTA_(PROTOCOL_CHANGED|METADATA_CHANGED|CONCURRENT)|Concurrent\\w+Exception|ALREADY_EXISTS")
+_ONLY_DESCRIBES = re.compile(r"\s*(SHOW|DESC|DESCRIBE|EXPLAIN)\s", re.IGNORECASE)
 _NO_TABLE = re.compile("PATH_NOT_FOUND|DELTA_(PATH_DOES_NOT_EXIST|MISSING_DELTA_TABLE|TABLE_NOT_FOUND|SCHEMA_NOT_SET)")
 
 
 def spark_schema(name: str) -> types.StructType:
     schema = SCHEMAS[name]
-    fields: list[types.StructField] = []
+    fields = []
     for field in schema.arrow:
-        metadata = {"comment": schema.columns[field.name][1], **({_FORMAT_KEY: FORMAT_VERSION} if not fields else {})}
+        # A column keeps the format that added it, so a table's highest is its own.
+        metadata = {"comment": schema.columns[field.name][1], _FORMAT_KEY: FORMAT_VERSION}
         fields.append(types.StructField(field.name, from_arrow_type(field.type), metadata=metadata))
     return types.StructType(fields)
+
+
+class Finished(NamedTuple):
+    run_id: str
+    name: str
+    target: str
 
 
 class Store:
@@ -58,6 +67,8 @@ class Store:
             for name in (*SCHEMAS, *(VIEWS if self.schema else ())):
                 self._open(name)
             if self.folder:
+                if any((self.folder / mark).exists() for mark in ("_delta_log", "_SUCCESS")):
+                    raise OutputError(f"output: {self.output} is a table itself, which results in it would spoil")
                 _probe(self.folder, self.output)
             else:
                 self._write_table("runs", SCHEMAS["runs"].arrow.empty_table(), None)
@@ -78,19 +89,28 @@ class Store:
             self._write_table("runs", tables["runs"], replacing)
         return True
 
-    def run_ids(self) -> list[str]:
+    def finished(self) -> list[Finished]:
         """Return the finished runs, oldest first."""
         with sql.explained(OutputError, f"cannot read {self.output}"):
             runs = self._open("runs")
-            rows = [] if runs is None else runs.select("finished_at", "run_id").collect()
-        return [run_id for _, run_id in sorted(rows)]
+            if runs is None:
+                return []
+            rows = _in_current_format("runs", runs).selectExpr("unix_micros(finished_at)", *Finished._fields).collect()
+        return [Finished(*row[1:]) for row in sorted(rows)]
 
-    def read(self, run_id: str | None = None) -> dict[str, pa.Table]:
-        """Return every table of one finished run, by default the newest."""
+    def run_ids(self) -> list[str]:
+        return [run.run_id for run in self.finished()]
+
+    def read(self, run_id: str | None = None, name: str | None = None) -> dict[str, pa.Table]:
+        """Return every table of one finished run: by default the newest, of all or of the line `name`."""
         with sql.explained(OutputError, f"cannot read {self.output}"):
-            finished = self.run_ids()
-            if not finished:
+            runs = self.finished()
+            if not runs:
                 raise OutputError(f"there is no finished run in {self.output}")
+            finished = [run.run_id for run in runs if name in (None, run.name)]
+            if not finished:
+                hint = did_you_mean(str(name), [run.name for run in runs]) or f"; the newest is {runs[-1].name!r}"
+                raise OutputError(f"there is no run with the name {name!r} in {self.output}{hint}")
             if run_id is not None and run_id not in finished:
                 hint = did_you_mean(run_id, finished) or f"; the newest is {finished[-1]!r}"
                 raise OutputError(f"there is no finished run {run_id!r} in {self.output}{hint}")
@@ -104,6 +124,21 @@ class Store:
             with ThreadPoolExecutor(_WRITERS) as readers:
                 return dict(zip(SCHEMAS, readers.map(read_table, SCHEMAS), strict=True))
 
+    def delete(self, run_id: str) -> None:
+        """Remove a run, finished or not. `runs` goes first, so that a half-removed run is in no view."""
+        with sql.explained(OutputError, f"cannot write to {self.output}"):
+            tables = {name: self._open(name) for name in reversed(SCHEMAS)}
+            runs = {
+                name: frame.select("run_id").distinct().collect() for name, frame in tables.items() if frame is not None
+            }
+            holding = [name for name, rows in runs.items() if (run_id,) in rows]
+            if not holding:
+                known = {row.run_id for rows in runs.values() for row in rows}
+                raise OutputError(f"there is no run {run_id!r} in {self.output}{did_you_mean(run_id, known)}")
+            with self._lock():
+                for name in holding:
+                    self._write_table(name, SCHEMAS[name].arrow.empty_table(), run_id)
+
     def query(self, statement: str) -> DataFrame:
         """Run SQL in which the tables and views go by their plain names, and hold finished runs only."""
         with sql.explained(OutputError, "the query failed"):
@@ -116,7 +151,18 @@ class Store:
                 self._require(name).join(runs.select("run_id"), "run_id", "left_semi").createOrReplaceTempView(name)
             for name, query in views.items():
                 self.spark.sql(query).createOrReplaceTempView(name)
+            self._refuse_writes(statement)
             return self.spark.sql(statement)
+
+    def _refuse_writes(self, statement: str) -> None:
+        """Spark's own parser decides: it describes a query, and nothing else."""
+        if _ONLY_DESCRIBES.match(statement):
+            return
+        try:
+            self.spark.sql(f"DESCRIBE QUERY\n{statement}")
+        except ParseException as error:
+            refusal = f"only a query can run here, and this is none: {sql.first_line(error)}"
+            raise OutputError(f"{refusal} To remove a run, use fs-spark delete") from error
 
     def _path(self, name: str) -> str:
         return f"{absolute(self.output)}/{name}"
@@ -142,7 +188,7 @@ class Store:
         frame = self._open(name)
         if frame is None:
             raise OutputError(f"there is no finished run in {self.output}: it has no table {name!r}")
-        return frame
+        return _in_current_format(name, frame)
 
     def _open(self, name: str) -> DataFrame | None:
         """Return our table, or None if nothing is there; refuse anything else."""
@@ -154,10 +200,10 @@ class Store:
         else:
             frame, foreign = self._open_path(name)
         if frame is not None:
-            metadata = frame.schema["run_id"].metadata if "run_id" in frame.columns else {}
-            foreign = metadata.get("comment") != OWNER_MARK
-            if metadata.get(_FORMAT_KEY, FORMAT_VERSION) > FORMAT_VERSION:
-                raise OutputError(f"{self.output} is in format {metadata[_FORMAT_KEY]}; upgrade fs-spark to use it")
+            metadata = {field.name: field.metadata for field in frame.schema}
+            foreign = metadata.get("run_id", {}).get("comment") != OWNER_MARK
+            if (version := max(each.get(_FORMAT_KEY, 0) for each in metadata.values())) > FORMAT_VERSION:
+                raise OutputError(f"{self.output} is in format {version}; upgrade fs-spark to use it")
         if foreign:
             raise OutputError(
                 f"{self.output} already holds a {name!r} that fs-spark did not write; choose another output"
@@ -179,7 +225,7 @@ class Store:
                 return frame, False
         # A first write that was killed leaves a log without a commit, and perhaps its run's files.
         if local is None:
-            return None, any("/run_id=" not in file for file in list_files(self.spark, self._path(name), 100))
+            return None, any("/run_id=" not in file.path for file in list_files(self.spark, self._path(name), 100))
         entries = [entry.name for entry in local.iterdir()] if local.is_dir() else []
         unfinished = "_delta_log" in entries and all(entry.startswith(("_delta_log", "run_id=")) for entry in entries)
         return None, local.is_file() or (bool(entries) and not unfinished)
@@ -190,7 +236,7 @@ class Store:
             try:
                 if replacing is not None and self._open(name) is not None:
                     return self._replace_run(name, rows, replacing)
-                writer = rows.write.format("delta").partitionBy("run_id").mode("append")
+                writer = rows.write.format("delta").partitionBy("run_id").mode("append").option("mergeSchema", True)
                 return writer.saveAsTable(self._sql_name(name)) if self.schema else writer.save(self._path(name))
             except Exception as error:
                 # Another run created the table first. Nothing of ours was committed, so trying again is safe.
@@ -200,11 +246,24 @@ class Store:
 
     def _replace_run(self, name: str, rows: DataFrame, run_id: str) -> None:
         if self.schema:
-            rows.writeTo(self._sql_name(name)).overwrite(functions.col("run_id") == run_id)
-        else:
-            rows.write.format("delta").mode("overwrite").option("replaceWhere", f"run_id = '{run_id}'").save(
-                self._path(name)
+            rows.writeTo(self._sql_name(name)).option("mergeSchema", "true").overwrite(
+                functions.col("run_id") == run_id
             )
+        else:
+            writer = rows.write.format("delta").mode("overwrite").option("mergeSchema", True)
+            writer.option("replaceWhere", f"run_id = '{run_id}'").save(self._path(name))
+
+
+def _in_current_format(name: str, frame: DataFrame) -> DataFrame:
+    """Add the columns that an older format lacks."""
+    present = set(frame.columns)
+    added = (
+        f"CAST(NULL AS {kind}) AS {column}"
+        for column, (kind, _) in SCHEMAS[name].columns.items()
+        if column not in present
+    )
+    whole = frame.selectExpr("*", *added)
+    return whole.withColumn("name", functions.expr(LINE_NAME)) if name == "runs" else whole
 
 
 def _probe(folder: Path, output: str) -> None:

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import csv
-import json
 import os
-import sys
 import tempfile
 from argparse import Namespace
 from functools import partial
@@ -18,6 +15,7 @@ from fs_spark.locations import local_path, name_parts, schema_parts
 from fs_spark.redaction import url_holds_secret
 from fs_spark.report.files import check_report, default_report
 from fs_spark.spark.session import count_tasks, get_session, platform_provides_session
+from fs_spark.terminal.exports import print_rows
 from fs_spark.terminal.progress import TerminalProgress
 from fs_spark.terminal.text import open_console, plain, table
 
@@ -34,7 +32,7 @@ _SLOW_IMPORTS = ("pandas", "pyarrow.parquet", "scipy.stats", "matplotlib.figure"
 def run(options: Namespace) -> None:
     # Databricks passes a parameter that was left empty as an empty value.
     settings = dict(parse_setting(assignment) for assignment in options.set if assignment)
-    named = ("input", "target", "output", "exclude", "report", "run_id")
+    named = ("input", "target", "output", "exclude", "report", "run_id", "name")
     settings |= {key: getattr(options, key) for key in named if getattr(options, key)}
     config = load_config(settings, options.config)
     if absent := [f"{key}: is required; give --{key}" for key in ("input", "output") if not getattr(config, key)]:
@@ -65,34 +63,46 @@ def sql(options: Namespace) -> None:
     with explained(OutputError, "the query failed"):
         frame = Store(spark, options.output).query(options.query)
         headers, rows = frame.columns, frame.collect()
-    if options.format == "json":
-        print(json.dumps([row.asDict(recursive=True) for row in rows], default=str, indent=1))
-    elif options.format == "csv":
-        shown = (lambda cell: plain(cell).plain) if sys.stdout.isatty() else (lambda cell: cell)
-        csv.writer(sys.stdout, lineterminator="\n").writerows([headers, *(map(shown, row) for row in rows)])
-    else:
-        open_console().print(table(headers, ([f"{x:.6g}" if isinstance(x, float) else x for x in row] for row in rows)))
+    print_rows(headers, rows, options.format)
+
+
+def delete(options: Namespace) -> None:
+    spark = _session_to_read(options, finished=False)
+    from fs_spark.spark.store import Store
+
+    Store(spark, options.output).delete(options.run)
+    open_console().print(plain(f"Run {options.run} is removed from {options.output}"), soft_wrap=True)
 
 
 def report(options: Namespace) -> None:
+    from fs_spark.api import load
+
     place = options.report or default_report(options.output)
     if place is None:
         raise ConfigError(f"--report: is required, since {options.output} is not a folder on this machine")
     check_report(place)
-    _load(options, options.run_id)[0].report(place)
+    load(options.output, options.run_id, name=options.name, spark=_session_to_read(options)).report(place)
     open_console().print(plain(f"Report: {place}"), soft_wrap=True)
 
 
 def explain(options: Namespace) -> None:
+    spark = _session_to_read(options)
+    from fs_spark.result import Result
+    from fs_spark.spark.store import Store
     from fs_spark.terminal.results import print_explanation
 
-    print_explanation(open_console(), _load(options, options.run_id)[0], options.feature)
+    store = Store(spark, options.output)
+    result = Result(store.read(options.run_id, options.name), spark)
+    newest = {(run.name, run.target): run.run_id for run in store.finished()}
+    print_explanation(open_console(), result, options.feature, newest)
 
 
 def compare(options: Namespace) -> None:
+    spark = _session_to_read(options)
+    from fs_spark.api import load
     from fs_spark.terminal.results import print_comparison
 
-    print_comparison(open_console(), *_load(options, *options.runs))
+    print_comparison(open_console(), *(load(options.output, run_id, spark=spark) for run_id in options.runs))
 
 
 def _run(config: Config, verbose: bool, data: pd.DataFrame | None = None) -> Result:
@@ -108,8 +118,8 @@ def _run(config: Config, verbose: bool, data: pd.DataFrame | None = None) -> Res
         from fs_spark import api
         from fs_spark.terminal.results import print_result
     progress.count_tasks = partial(count_tasks, spark)
-    result = api.run(spark, config, progress, data)
-    places = {"Tables": output, "Report": config.report or default_report(output), "Spark log": log}
+    result, report = api.run(spark, config, progress, data)
+    places = {"Tables": output, "Report": report, "Spark log": log}
     print_result(open_console(), result, places)
     return result
 
@@ -128,18 +138,16 @@ def _is_brief(source: str) -> bool:
     return sum(file.stat().st_size for file in files) < _BRIEF_BYTES
 
 
-def _load(options: Namespace, *run_ids: str | None) -> list[Result]:
-    from fs_spark.api import load
-
-    spark = _session_to_read(options)
-    return [load(options.output, run_id, spark=spark) for run_id in run_ids]
-
-
-def _session_to_read(options: Namespace) -> SparkSession:
+def _session_to_read(options: Namespace, *, finished: bool = True) -> SparkSession:
     if url_holds_secret(options.output):
         raise ConfigError("--output: a URL may hold no password or query string; give credentials in Spark's settings")
     schema, folder = schema_parts(options.output), local_path(options.output)
-    if folder and not schema and not platform_provides_session() and not (folder / "runs").is_dir():
+    if (
+        folder
+        and not schema
+        and not platform_provides_session()
+        and not (folder / "runs" if finished else folder).is_dir()
+    ):
         raise OutputError(f"there is no finished run in {options.output}")
     return get_session(_catalog(schema), log=_log_file(options.verbose), brief=True)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from rich.console import Console
 
+from fs_spark.columns import as_spelled
 from fs_spark.errors import FsSparkError, did_you_mean
 from fs_spark.methods import METHODS
 from fs_spark.redaction import redact
@@ -15,6 +16,7 @@ from fs_spark.result import Result
 from fs_spark.terminal.text import plain, table
 
 _MOST_DROPPED = 40
+_MOST_LINES = 3
 _SCORED = {"selected": "selected", "majority": "majority vote", "all": "all features"}
 Row = dict[str, Any]
 
@@ -57,16 +59,26 @@ def _scores(result: Result) -> Iterator[str]:
                 yield f"{label} ({row['size']}) {row['value']:.3f}"
 
 
-def print_explanation(console: Console, result: Result, feature: str) -> None:
+def print_explanation(console: Console, result: Result, feature: str, newest: Mapping[tuple[str, str], str]) -> None:
+    """`newest` holds the last run of each name and target in the output."""
+    run, names = result.run, result.tables["selection"]["feature"].to_pylist()
+    feature = as_spelled(feature, names)
+
     def rows_of(name: str, column: str = "feature") -> list[Row]:
         return [row for row in result.tables[name].to_pylist() if row[column] == feature]
 
     if not rows_of("selection"):
-        names = result.tables["selection"]["feature"].to_pylist()
-        raise FsSparkError(f"run {result.run_id} has no feature {feature!r}{did_you_mean(feature, names)}")
+        raise FsSparkError(
+            f"run {result.run_id}, of {run['name']}, has no feature {feature!r}{did_you_mean(feature, names)}"
+        )
     verdict = rows_of("selection")[0]
     fate = "selected" if verdict["selected"] else "not selected"
     console.print(plain(feature, "bold") + plain(f" is {fate}, rank {verdict['rank']}, in run {result.run_id}"))
+    line = f"The run is of {run['name']}, for {run['target']}, and finished {run['finished_at']:%Y-%m-%d %H:%M} UTC."
+    if others := [key for key in newest if key != (run["name"], run["target"])]:
+        listed = "; ".join(f"{newest[name, target]} ({name}, for {target})" for name, target in others[-_MOST_LINES:])
+        line += f" For another line of runs, give --name or --run-id: {listed}."
+    console.print(plain(line, "dim"), soft_wrap=True)
     console.print(plain(verdict["reason"]), soft_wrap=True)
     for row in rows_of("statistics"):
         facts = [row["kind"], f"{row['missing_rate']:.1%} missing", f"IV {row['iv']:.4f}"]

@@ -18,12 +18,13 @@ from fs_spark.maths.seeds import derive_seed
 from fs_spark.maths.statistics import FeatureStatistics
 from fs_spark.maths.tally import ScanPlan
 from fs_spark.progress import Progress
-from fs_spark.verdict import screens
+from fs_spark.verdict import leaks, screens
 from fs_spark.verdict.ballot import Ballot, Voter
 from fs_spark.verdict.choice import Choice, Field, choose_by_majority
 from fs_spark.verdict.evidence import Signs, choose_by_evidence
 from fs_spark.verdict.fits import Fit, fit_replicates
 from fs_spark.verdict.judge import score_on_holdout
+from fs_spark.verdict.pair_leaks import TellingPair, telling_pairs
 from fs_spark.verdict.tasks import RunTasks
 from fs_spark.verdict.trim import spaced_sizes
 
@@ -44,6 +45,9 @@ class Measured:
     periods: Periods | None
     training: Pool
     holdout: Pool
+    found_codes: dict[int, tuple[float, ...]]  # the special codes that nobody declared
+    data_types: dict[str, str]
+    number_formats: dict[str, str]
 
 
 class Decision:
@@ -69,6 +73,25 @@ class Decision:
     @cached_property
     def screened(self) -> dict[int, screens.Screened]:
         """What each screen found, in kept features too."""
+        found = dict(self._screened_alone)
+        for pair in self.telling_pairs:
+            if pair.leaks:
+                found[pair.telling] = screens.Screened("leak", f"it is a likely leak: {pair.describe(self.names)}")
+        return found
+
+    @cached_property
+    def telling_pairs(self) -> list[TellingPair]:
+        if not self.config.screens.leaks:
+            return []
+        measured = self.measured
+        features = [feature for feature in range(len(self.names)) if feature not in self._screened_alone]
+        alike = [(first, second) for first, second, _, _ in measured.pairs]
+        return telling_pairs(
+            features, alike, measured.plan.bins, measured.statistics, measured.training, measured.target.classes
+        )
+
+    @cached_property
+    def _screened_alone(self) -> dict[int, screens.Screened]:
         measured, wanted, found = self.measured, self.config.screens, {}
         for feature, (name, statistics) in enumerate(zip(self.names, measured.statistics, strict=True)):
             finding = screens.constant(statistics)
@@ -76,7 +99,7 @@ class Decision:
                 finding = screens.identifier(name, measured.training.rows.column(feature), measured.training_rows)
             if not finding and wanted.leaks:
                 bins = measured.plan.bins[feature]
-                finding = screens.leak(feature, bins, statistics, measured.training, measured.target)
+                finding = leaks.leak(feature, bins, statistics, measured.training, measured.target)
             if finding:
                 found[feature] = finding
         return found

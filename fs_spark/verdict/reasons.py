@@ -1,17 +1,12 @@
-"""Say in plain words why each feature was kept or dropped, and what a reader of the run must know."""
+"""Say in plain words why each feature was kept or dropped."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-
-import numpy as np
-import pyarrow.compute as pc
+from collections.abc import Sequence
 
 from fs_spark.maths.drift import PeriodDrift
 from fs_spark.verdict.decide import Decision
 
-FEW_EVENTS = 30
 _NAMES_SHOWN = 5
 
 
@@ -79,62 +74,10 @@ def drift_note(drifts: Sequence[PeriodDrift], labels: Sequence[str]) -> str:
         worst = max(moving, key=lambda each: each.psi)
         note += f" Its distribution drifts (PSI {worst.psi:.2f} in {labels[worst.period]})."
     if flipped := [labels[each.period] for each in drifts if each.flips]:
-        note += f" Its effect flips sign in {_some(flipped)}."
+        note += f" Its effect flips sign in {some(flipped)}."
     return note
 
 
-def warnings_of(decision: Decision, drifts: Mapping[int, Sequence[PeriodDrift]]) -> list[str]:
-    names, measured, choice, found = decision.names, decision.measured, decision.choice, []
-    for feature, finding in decision.screened.items():
-        if finding.status == "leak":
-            fate = "It was kept on request" if decision.kept[feature] else "It was set aside"
-            found.append(f"Likely leak: {names[feature]}, as {finding.reason.partition(': ')[2]}. {fate}.")
-
-    failures = Counter(fit.method for fit in decision.model_fits if fit.error)
-    for method, count in failures.items():
-        error = next(fit.error for fit in decision.model_fits if fit.method == method and fit.error)
-        total = sum(fit.method == method for fit in decision.model_fits)
-        found.append(f"{method} failed on {count} of {total} replicates ({error}); its vote counts the others.")
-
-    training = measured.training
-    if measured.target.classes:
-        rows = np.bincount(training.rows.target.astype(int), training.inflation, measured.target.classes)
-        if rows.min() < FEW_EVENTS:
-            label = measured.target.labels[rows.argmin()]
-            found.append(
-                f"Too few events: only {rows.min():.0f} training rows are {label!r}, so weak effects cannot show."
-            )
-    elif len(training) < FEW_EVENTS:
-        found.append(f"Too few rows: with {len(training)} for training, weak effects cannot show.")
-    if not choice.selected.any():
-        cause = "won a majority" if decision.config.vote.rule == "majority" else "predicts the target beyond chance"
-        found.append(f"Nothing was selected: no feature {cause}.")
-    scored = any(not np.isnan(score.value) for _, _, score in decision.validation)
-    if decision.config.holdout and decision.candidates.any() and not scored:
-        found.append("The hold-out has too few rows or events to be scored.")
-
-    for flag, verb in (("drifts", "drift between periods"), ("flips", "flip sign in some period")):
-        flagged = [
-            names[f] for f, periods in drifts.items() if choice.selected[f] and any(getattr(p, flag) for p in periods)
-        ]
-        if flagged:
-            found.append(f"Selected features that {verb}: {_some(flagged)}.")
-    if as_text := _numbers_as_text(decision):
-        found.append(
-            f"Numbers stored as text were read as categories; cast them if they are amounts: {_some(as_text)}."
-        )
-    return found
-
-
-def _numbers_as_text(decision: Decision) -> list[str]:
-    measured, found = decision.measured, []
-    for name, bins in zip(measured.layout.categories, measured.plan.level_bins, strict=True):
-        if len(bins.levels) > 50 and name not in decision.config.categorical:
-            numeric = pc.match_substring_regex(bins.levels, r"^-?(0|[1-9]\d*)(\.\d+)?$")
-            found += [name] * (pc.mean(numeric).as_py() > 0.9)
-    return found
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+def some(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")

@@ -14,7 +14,8 @@ from fs_spark.maths.correlation import variance_inflation
 from fs_spark.maths.drift import PeriodDrift, drift_by_period
 from fs_spark.methods import METHODS
 from fs_spark.verdict.decide import Decision
-from fs_spark.verdict.reasons import Reasons, drift_note, warnings_of
+from fs_spark.verdict.reasons import Reasons, drift_note
+from fs_spark.verdict.warnings import warnings_of
 
 Row = dict[str, Any]
 _MOST_VIF_FEATURES = 1_000
@@ -110,6 +111,8 @@ class Records:
                 "correlation": each.correlation,
                 "correlation_kind": each.correlation_kind,
                 "p_value": each.p_value,
+                "data_type": self.measured.data_types[self.names[feature]],
+                "number_format": self.measured.number_formats.get(self.names[feature]),
             }
 
     def bins(self) -> Iterator[Row]:

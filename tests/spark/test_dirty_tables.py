@@ -32,7 +32,7 @@ def test_rows_without_a_target_are_left_out_and_counted():
     [
         (lambda frame: frame.assign(y=1), {}, "only one value"),
         (lambda frame: frame[:0], {}, "no rows"),
-        (lambda frame: frame.rename(columns={"y": "Y"}), {}, "no column 'y' in the input; did you mean 'Y'"),
+        (lambda frame: frame.rename(columns={"y": "y1"}), {}, "no column 'y' in the input; did you mean 'y1'"),
         (lambda frame: frame, {"exclude": ["amout"]}, "exclude: no column 'amout'.*'amount'"),
         (lambda frame: frame, {"weight": "n1"}, "weight: 'n1' is missing, negative"),
         (lambda frame: frame.assign(w=frame.gap.abs()), {"weight": "w"}, "weight: 'w' is missing"),

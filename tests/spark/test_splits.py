@@ -7,8 +7,8 @@ import pytest
 from fs_spark import select_features
 from fs_spark.config import load_config
 from fs_spark.spark.census import take_census
-from fs_spark.spark.inputs import from_pandas
 from fs_spark.spark.packing import Unpacker
+from fs_spark.spark.pandas_frames import from_pandas
 from fs_spark.spark.prepare import Table, lay_out
 from fs_spark.spark.reading import Reading
 from fs_spark.spark.sampling import Drawn, draw_pool
@@ -20,7 +20,7 @@ SMALL_POOL = {"sampling": {"pool_rows": 1000, "replicates": 1}}
 
 def draw(frame, **settings):
     config, table = load_config({"target": "y", **settings}), Table.of(frame)
-    layout, census = lay_out(table, config), take_census(table, config)
+    layout, census = lay_out(table, config, {}), take_census(table, config)
     unpack = Unpacker(len(layout.numbers), len(layout.categories), census.periods)
     return draw_pool(Reading.of(table, layout, census, config), census, config, unpack)
 

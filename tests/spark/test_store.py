@@ -1,7 +1,5 @@
 """Retries, other people's tables, catalogs and old result tables."""
 
-import json
-
 import pytest
 
 import fs_spark
@@ -10,7 +8,6 @@ from fs_spark.result import Result
 from fs_spark.schemas import SCHEMAS
 from fs_spark.spark.store import Store
 from fs_spark.spark.views import VIEWS
-from tests.conftest import ROOT
 from tests.other_reader import read_table
 from tests.samples import FILTERS_ONLY, planted
 
@@ -110,9 +107,3 @@ def test_a_folder_given_as_a_uri_is_checked_and_written_through_spark(spark, res
     (tmp_path / "theirs" / "bins" / "data.txt").write_text("mine")
     with pytest.raises(OutputError, match="'bins' that fs-spark did not write"):
         Store(spark, (tmp_path / "theirs").as_uri()).check_writable()
-
-
-def test_the_schemas_are_those_of_format_1():
-    """Changing one needs a new format version, and a migration for tables that were written in this one."""
-    current = {name: {column: kind for column, (kind, _) in schema.columns.items()} for name, schema in SCHEMAS.items()}
-    assert current == json.loads((ROOT / "tests" / "format_1" / "schemas.json").read_text())

@@ -7,12 +7,16 @@ import pytest
 from fs_spark.config import load_config, parse_setting
 from fs_spark.errors import ConfigError, InputError
 from fs_spark.redaction import redact
-from fs_spark.target import infer_target
+from fs_spark.target import Size, infer_target
 from tests.conftest import ROOT
 
 
 def configured(*assignments, file=None):
     return load_config({"target": "y", **dict(map(parse_setting, assignments))}, file)
+
+
+def sized(counts):
+    return {value: Size(rows, rows) for value, rows in counts.items()}
 
 
 def test_options_beat_the_file_and_the_file_beats_defaults(tmp_path):
@@ -88,7 +92,7 @@ def test_secrets_are_neither_stored_nor_echoed():
     ],
 )
 def test_the_task_and_the_event_are_inferred(counts, wanted, task, event):
-    target, _ = infer_target("y", counts, None, wanted)
+    target, _ = infer_target("y", sized(counts), None, wanted)
     assert (target.task, target.event) == (task, event)
 
 
@@ -104,7 +108,7 @@ def test_the_task_and_the_event_are_inferred(counts, wanted, task, event):
 )
 def test_a_target_that_cannot_be_predicted_is_refused(counts, task, message):
     with pytest.raises(InputError, match=message):
-        infer_target("y", counts, task, None)
+        infer_target("y", sized(counts), task, None)
 
 
 @pytest.mark.parametrize(

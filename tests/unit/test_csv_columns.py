@@ -1,6 +1,7 @@
 import pyarrow as pa
 import pytest
 
+from fs_spark.columns import Declared
 from fs_spark.csv_format.columns import Reading, decide
 from fs_spark.csv_format.layout import Layout
 from fs_spark.csv_format.options import CsvOptions
@@ -22,7 +23,7 @@ def readings(columns, options=None, separator=";", rows_per_split=100, **declare
         profiler = Profiler(layout, options)
         profiler.add(pa.RecordBatch.from_pylist([{"cells": row, **constants} for row in split], BATCH))
         profile.merge(profiler.profile)
-    return list(decide(layout, profile, options, **declared).values())
+    return list(decide(layout, profile, options, Declared(**declared)).values())
 
 
 @pytest.mark.parametrize(
@@ -40,8 +41,11 @@ def readings(columns, options=None, separator=";", rows_per_split=100, **declare
         (["A1", "B2", "3"], Reading("STRING")),
         (["1.2.10", "1.3.11"], Reading("STRING")),
         (["2024-01-31", "NA"], Reading("DATE")),
-        (["01/02/2024 10:00"], Reading("TIMESTAMP", date_forms=("dmy",))),
-        (["Paris", "PARIS", "Paris"], Reading("STRING", respellings={"PARIS": "Paris"})),
+        (["01/02/2024 10:00"], Reading("TIMESTAMP_NTZ", date_forms=("dmy",))),
+        (["Paris", "PARIS", "Paris"], Reading("STRING")),
+        (["02134", "90210", "NA"], Reading("STRING", digits=True)),
+        (["007.5", "012"], Reading("DOUBLE")),
+        (["-0012", "00034"], Reading("DOUBLE")),
     ],
 )
 @pytest.mark.parametrize("rows_per_split", [1, 100])
@@ -78,7 +82,7 @@ def test_the_decimal_mark_comes_from_the_option_or_the_other_columns():
 
 def test_declared_categories_may_mix_numbers_and_words():
     columns = {"mixed": ["1", "2", "3+"], "plain": ["1", "2", "3"], "codes": ["AA", "Aa", "aa"]}
-    assert readings(columns, as_text=list(columns)) == [Reading("STRING"), Reading("DOUBLE"), Reading("STRING")]
+    assert readings(columns, text=list(columns)) == [Reading("STRING"), Reading("DOUBLE"), Reading("STRING")]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +94,7 @@ def test_declared_categories_may_mix_numbers_and_words():
     ],
 )
 def test_the_order_of_a_time_column_is_found_or_given(cells, options, order):
-    assert readings({"t": cells}, options, as_dates=["t"]) == [Reading("DATE", date_forms=(order,))]
+    assert readings({"t": cells}, options, dates=["t"]) == [Reading("DATE", date_forms=(order,))]
 
 
 @pytest.mark.parametrize(
@@ -104,5 +108,5 @@ def test_the_order_of_a_time_column_is_found_or_given(cells, options, order):
 )
 def test_unclear_dates_are_refused_only_in_the_time_column(cells, options, message):
     with pytest.raises(InputError, match=message):
-        readings({"t": cells}, options, as_dates=["t"])
+        readings({"t": cells}, options, dates=["t"])
     assert readings({"t": cells}, options)[0].type == "DATE"

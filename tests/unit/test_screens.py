@@ -5,6 +5,7 @@ from sklearn import datasets
 
 from fs_spark.columns import Target
 from fs_spark.verdict import screens
+from fs_spark.verdict.leaks import leak
 from tests.samples import as_pool, coin, plan_for, statistics_of
 
 ROWS = 3000
@@ -14,7 +15,7 @@ def leaks(frame, classes=2):
     pool, names = as_pool(frame)
     target = Target("y", "binary" if classes else "regression", tuple(map(str, range(classes))))
     bins, statistics = plan_for(pool, classes).bins, statistics_of(frame, classes)
-    return {name for at, name in enumerate(names) if screens.leak(at, bins[at], statistics[name], pool, target)}
+    return {name for at, name in enumerate(names) if leak(at, bins[at], statistics[name], pool, target)}
 
 
 @pytest.mark.parametrize("rate", [0.5, 0.1, 0.02])

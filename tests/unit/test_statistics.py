@@ -68,12 +68,25 @@ def test_a_rising_transform_leaves_iv(table, transform):
 
 
 @given(dirty_tables())
-def test_a_weight_counts_as_that_many_rows(table):
+def test_a_weight_counts_as_that_many_rows_except_in_floors(table):
     frame, classes, weight = table
     repeated = statistics_of(frame.loc[frame.index.repeat(weight)], classes)
     for name, each in statistics_of(frame, classes, weight).items():
-        assert each.iv == pytest.approx(repeated[name].iv)
+        if frame.level.nunique() <= 20:  # among more, a level needs ten rows for a bin
+            np.testing.assert_allclose(each.counts, repeated[name].counts)
+            assert not each.counts.all() or each.iv == pytest.approx(repeated[name].iv)  # an empty cell is half a row
         assert each.correlation == pytest.approx(repeated[name].correlation, nan_ok=True, abs=1e-7)
+
+
+@given(dirty_tables(), st.floats(0.01, 500))
+def test_a_weight_on_one_of_two_classes_changes_neither_a_categorys_woe_nor_its_p_value(table, event_weight):
+    frame = table[0][["level"]].assign(y=np.arange(len(table[0])) % 4 == 0)
+    plain, weighted = (statistics_of(frame, weight=np.where(frame.y, w, 1))["level"] for w in (1, event_weight))
+    by_level = [
+        dict(zip((each.label for each in found.bins), found.woe[:, -1], strict=True)) for found in (plain, weighted)
+    ]
+    assert by_level[1] == pytest.approx(by_level[0])
+    assert weighted.p_value == pytest.approx(plain.p_value)
 
 
 def eta(levels, values):
