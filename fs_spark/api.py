@@ -13,7 +13,7 @@ import pandas as pd
 from fs_spark.config import Config, load_config
 from fs_spark.errors import ConfigError, FsSparkError, InputError, OutputError
 from fs_spark.progress import Progress
-from fs_spark.redaction import HIDDEN, condition_secrets, redact
+from fs_spark.redaction import condition_secrets, redact
 from fs_spark.report.files import check_report, default_report, write_report
 from fs_spark.result import Result
 from fs_spark.spark.session import get_session
@@ -144,13 +144,10 @@ def _already_finished(
 @contextmanager
 def _hiding_secrets_of(condition: str | None) -> Iterator[None]:
     """Spark quotes a filter's values in its errors, so those must not be chained to ours either."""
-    secrets = condition_secrets(condition or "")
+    secrets = condition_secrets(condition)
     try:
         yield
     except FsSparkError as error:
         if not secrets:
             raise
-        message = str(error)
-        for secret in secrets:
-            message = message.replace(secret, HIDDEN)
-        raise type(error)(message) from None
+        raise type(error)(redact(str(error), secrets)) from None

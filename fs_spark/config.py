@@ -13,7 +13,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, create_
 from fs_spark.columns import Declared, Task, as_spelled
 from fs_spark.csv_format.options import CsvOptions
 from fs_spark.errors import ConfigError, did_you_mean, list_problems
-from fs_spark.locations import name_parts, schema_parts, would_be_read
+from fs_spark.locations import WITHIN_INPUT, spoils, would_be_read
 from fs_spark.methods import METHODS
 from fs_spark.methods.base import Method, MethodParams
 from fs_spark.params import Params
@@ -125,7 +125,7 @@ class Config(Params):
             return settings
         flat = dict(_flatten(settings, "spark"))
         # Java would refuse it before Spark has a way to say so.
-        if not re.fullmatch(r"(?i)\d+[kmgt]?", memory := flat.get("spark.driver.memory", "0")):
+        if not re.fullmatch(r"(?i)\d+[kmgt]|\d{9,}", memory := flat.get("spark.driver.memory", "1g")):
             raise ValueError(f"spark.driver.memory must be a whole number and k, m, g or t, such as 4g; got {memory!r}")
         return flat
 
@@ -197,15 +197,10 @@ class Config(Params):
             problems.append(f"max_features: is {self.max_features}, but keep names {len(set(self.keep))} columns")
         if not any(map(self.method_weight, self.methods)):
             problems.append("vote.weights: every method in use has weight 0")
-        if self.input and not name_parts(self.input):
-            written = {"report": self.report and [self.report]}
-            if self.output and not schema_parts(self.output):
-                written["output"] = [f"{self.output}/{name}" for name in ("runs", "report.html")]
-            problems += [
-                f"{key}: {getattr(self, key)} lies within the input, which could then not be read; choose another place"
-                for key, places in written.items()
-                if any(would_be_read(place, self.input) for place in places or ())
-            ]
+        if self.output and spoils(self.output, self.input):
+            problems.append(f"output: {self.output} {WITHIN_INPUT}")
+        if self.report and would_be_read(self.report, self.input):
+            problems.append(f"report: {self.report} {WITHIN_INPUT}")
         return problems
 
 

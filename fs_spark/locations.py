@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlparse
 
 _NAME = r"(?:\w[\w-]*|`(?:[^`]|``)+`)"
 _SCHEME = re.compile(r"[A-Za-z][\w+.-]+:/")
+WITHIN_INPUT = "lies within the input, which could then not be read; choose another place"
 _FILE_ENDING = re.compile(r"\.(csv|tsv|txt|dat|psv|gz|bz2|zst|zip|parquet|parq|pq|delta|json|xlsx?)$", re.IGNORECASE)
 
 
@@ -46,8 +47,16 @@ def path_segments(path: str) -> tuple[str, list[str]]:
     return path[:start], [segment for segment in path[start:].split("/") if segment]
 
 
-def would_be_read(place: str, source: str) -> bool:
+def spoils(output: str, source: str | None) -> bool:
+    """Tell whether the tables or the report in `output` would become part of the input."""
+    places = () if schema_parts(output) else (f"{output}/runs", f"{output}/report.html")
+    return any(would_be_read(place, source) for place in places)
+
+
+def would_be_read(place: str, source: str | None) -> bool:
     """Tell whether a read of `source`, a path or a pattern, would take in a file that is written at `place`."""
+    if source is None or name_parts(source):
+        return False
     (place_head, names), (head, patterns) = (path_segments(_resolved(each)) for each in (place, source))
     if place_head != head or len(names) < len(patterns):
         return False

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 HIDDEN = "***"
 _SECRET_WORD = (
-    r"(?:secret|passw(?:or)?d|passphrase|pwd|token|credential|signature|\bsig\b"
+    r"(?:secret(?!ar)|passw(?:or)?d|passphrase|pwd|token|credential|signature|\bsig\b"
     r"|(?:access|account|api|private|auth)[ ._-]?key)"
 )
 _SECRET_KEY = re.compile(_SECRET_WORD, re.IGNORECASE)
@@ -36,8 +36,10 @@ _ABOUT_A_SECRET = re.compile(
 _DIGEST_ROUNDS = 100_000
 
 
-def redact(text: str) -> str:
-    """Hide URL passwords, URL query strings and pairs such as ``token=...``."""
+def redact(text: str, secrets: Iterable[str] = ()) -> str:
+    """Hide URL passwords, URL query strings, pairs such as ``token=...``, and values that are known to be secret."""
+    for secret in secrets:
+        text = text.replace(secret, HIDDEN)
     return _ASSIGNMENT.sub(rf"\1{HIDDEN}", _redact_urls(text))
 
 
@@ -54,9 +56,9 @@ def redact_condition(condition: str) -> str:
     return _SQL_TOKEN.sub(shown, condition)
 
 
-def condition_secrets(condition: str) -> list[str]:
+def condition_secrets(condition: str | None) -> list[str]:
     """Return the values that `redact_condition` hides, which Spark may quote in an error."""
-    return [token[0].strip("'\"") for token in _secret_literals(condition)]
+    return [token[0].strip("'\"") for token in _secret_literals(condition or "")]
 
 
 def url_holds_secret(url: str) -> bool:

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from fs_spark.encoding import Encoding
 from fs_spark.errors import FsSparkError, OutputError, did_you_mean
+from fs_spark.locations import WITHIN_INPUT, spoils
 from fs_spark.schemas import SCHEMAS
 
 if TYPE_CHECKING:
@@ -101,6 +102,8 @@ class Result:
         from fs_spark.report.files import check_report, default_report
         from fs_spark.spark.store import Store
 
+        if spoils(str(output), self.run["input"]):
+            raise OutputError(f"{output} {WITHIN_INPUT}")
         store, report = Store(self.spark, str(output)), self.config["report"] or default_report(str(output))
         store.check_writable()
         if report:

@@ -19,7 +19,8 @@ from fs_spark.limits import FEW_VALUES
 
 _PROBLEMS_SHOWN = 5
 _OR_DECLARE = "or list the column under `categorical` or `exclude`"
-_NEARLY_ALL_DISTINCT = 0.8  # of the cells, by an estimate that can be a tenth off
+_NEARLY_ALL_DISTINCT = 0.8  # of the cells; well under the share that marks an identifier
+_STRAY_ZEROS = 0.01  # of the numbers
 _EVIDENCE = {".": cells.NEEDS_POINT, ",": cells.NEEDS_COMMA}
 
 
@@ -66,11 +67,6 @@ class _Column:
     def filled(self) -> int:
         return self.count(cells.NUMBER, cells.BOOLEAN, cells.DATE, cells.TEXT)
 
-    @property
-    def is_code(self) -> bool:
-        """A leading zero shows that digits name something, as in a postcode, unless others measure something."""
-        return bool(self.count(cells.LEADING_ZERO)) and not self.count(cells.AMOUNT)
-
 
 def decide(layout: Layout, profile: Profile, options: CsvOptions, declared: Declared) -> dict[int, Reading]:
     """Return how to read each column of the table, by its position in a row."""
@@ -92,7 +88,7 @@ def decide(layout: Layout, profile: Profile, options: CsvOptions, declared: Decl
                 reading = _time(column, options)
             elif (is_time or column.position in numbers) and column.holds_mostly(cells.NUMBER):
                 reading = _number(column, options, marks, layout.separator)
-            elif column.position in categories or column.is_code:
+            elif column.position in categories or _is_code(column):
                 reading = _category(column, options, marks, layout.separator)
             elif column.holds_mostly(cells.DATE):
                 reading = _other_date(column, options)
@@ -119,25 +115,26 @@ def may_be_typed(peek: Profile, position: int) -> bool:
 
 
 def decide_for_text(
-    names: Sequence[str], profile: Profile, distinct: Sequence[int], options: CsvOptions, declared: Declared
+    names: Sequence[str], profile: Profile, options: CsvOptions, declared: Declared
 ) -> dict[int, Reading]:
     """Return how to read those text columns of a typed table that are no categories, by their position."""
     columns = [_Column(position, name, profile) for position, name in enumerate(names)]
     marks = _marks_in_use([column for column in columns if column.holds_only(cells.NUMBER)])
     readings = {}
-    for column, values in zip(columns, distinct, strict=True):
+    for column in columns:
         is_time, is_number = column.name in declared.dates, column.name in declared.numbers
         if column.holds_only(cells.DATE):
             readings[column.position] = _time(column, options) if is_time else _other_date(column, options)
         elif (is_number and column.holds_mostly(cells.NUMBER)) or (
-            column.holds_only(cells.NUMBER) and (is_time or _measures(column, values))
+            column.holds_only(cells.NUMBER) and (is_time or _measures(column))
         ):
             readings[column.position] = _number(column, options, marks, ",")
     return readings
 
 
-def _measures(column: _Column, distinct: int) -> bool:
+def _measures(column: _Column) -> bool:
     """Someone chose text for these numbers, so they stay codes unless they make no sense as levels."""
+    distinct = column.profile.distinct(column.position)
     if distinct <= FEW_VALUES or column.count(cells.LEADING_ZERO, cells.LONG):
         return False
     return column.count(cells.AMOUNT) > 0 or distinct >= _NEARLY_ALL_DISTINCT * column.filled
@@ -147,6 +144,19 @@ def _positions(wanted: Collection[str], names: Sequence[str]) -> set[int]:
     known = dict.fromkeys(names)
     spelled = {as_spelled(name, known) for name in wanted}
     return {position for position, name in enumerate(names) if name in spelled}
+
+
+def _is_code(column: _Column) -> bool:
+    """A leading zero shows that digits name something, as in a postcode, unless others measure something."""
+    zeros = column.count(cells.LEADING_ZERO)
+    if not zeros or column.count(cells.AMOUNT):
+        return False
+    if zeros < _STRAY_ZEROS * column.count(cells.NUMBER) and column.holds_only(cells.NUMBER):
+        raise column.refusal(
+            f"holds whole numbers, a few with a leading zero, such as {column.example(cells.LEADING_ZERO)}; "
+            "list it under `categorical` if they are codes, or under `numeric` if they are amounts"
+        )
+    return True
 
 
 def _marks_in_use(columns: Sequence[_Column]) -> set[str]:

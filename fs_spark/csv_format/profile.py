@@ -12,6 +12,7 @@ from fs_spark.csv_format.layout import shown
 from fs_spark.limits import MAX_LEVELS
 
 _MAX_LEVELS_IN_ALL = 500_000
+_SKETCH_HASHES = 1024  # an estimate from this many is about 3% off
 
 
 class Example(NamedTuple):
@@ -35,6 +36,7 @@ class Profile:
     examples: dict[tuple[str, int], Example] = field(default_factory=dict)  # by trait and column
     levels: dict[int, Counter[str]] = field(default_factory=dict)  # the spellings in each column of text
     many_levels: set[int] = field(default_factory=set)  # columns with too many to keep
+    least_hashes: dict[int, np.ndarray] = field(default_factory=dict)  # by column, of its distinct cells
     headers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by file; empty if it was not reached
     non_data: set[str] = field(default_factory=set)  # titles and headers past a file's first row, cells joined
     has_empty_rows: bool = False
@@ -48,6 +50,14 @@ class Profile:
 
     def count(self, trait: str, column: int) -> int:
         return int(self.counts[trait][column]) if trait in self.counts else 0
+
+    def distinct(self, column: int) -> float:
+        """Count the distinct cells; beyond the sketch's size, estimate them from how small its hashes are."""
+        hashes = self.least_hashes.get(column, np.empty(0))
+        return len(hashes) if len(hashes) < _SKETCH_HASHES else (_SKETCH_HASHES - 1) * 2.0**64 / float(hashes[-1])
+
+    def add_hashes(self, column: int, hashes: np.ndarray) -> None:
+        self.least_hashes[column] = np.union1d(self.least_hashes.get(column, hashes[:0]), hashes)[:_SKETCH_HASHES]
 
     def add_levels(self, column: int, levels: Counter[str]) -> None:
         if column in self.many_levels:
@@ -68,6 +78,8 @@ class Profile:
             self.forget_levels(column)
         for column, levels in other.levels.items():
             self.add_levels(column, levels)
+        for column, hashes in other.least_hashes.items():
+            self.add_hashes(column, hashes)
         self.headers |= other.headers
         self.unclosed |= other.unclosed
         self.non_data |= other.non_data

@@ -7,6 +7,7 @@ from itertools import pairwise
 from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -40,7 +41,11 @@ class CellProfiler:
     def add_cells(self, rows: pa.ListArray) -> None:
         step = max(1, _CELLS_AT_ONCE // self.profile.width)
         for start in range(0, len(rows), step):
-            self._count_traits(*self._encode(rows.slice(start, step)))
+            values, codes = self._encode(rows.slice(start, step))
+            self._count_traits(values, codes)
+            hashes = pd.util.hash_array(values.to_numpy(zero_copy_only=False), categorize=False)
+            for column, cells_of_column in enumerate(codes.T):
+                self.profile.add_hashes(column, hashes[cells_of_column[cells_of_column < len(values)]])
 
     def _encode(self, rows: pa.ListArray) -> tuple[pa.Array, np.ndarray]:
         """Cells repeat, so each distinct one is looked at once; the last code stands for null."""

@@ -137,20 +137,14 @@ def mid_ranks(mass: np.ndarray) -> np.ndarray:
     return (np.cumsum(mass) - mass / 2) / (mass.sum() or 1.0) - 0.5
 
 
-def level_bins(values: pa.Array, weight: np.ndarray, policy: Spellings = None) -> LevelBins:
+def level_bins(values: pa.Array, copies: np.ndarray, policy: Spellings = None) -> LevelBins:
+    """Levels rank by rows. Weights that differ by class would rank them by their target."""
     encoded = values.dictionary_encode()
-    mass = np.bincount(encoded.indices.to_numpy(), weight, len(encoded.dictionary))
-    spellings = _commonest_first(pa.table({"text": encoded.dictionary, "mass": mass}).filter(pc.field("text") != ""))
+    rows = np.bincount(encoded.indices.to_numpy(), copies, len(encoded.dictionary))
+    spellings = pa.table({"text": encoded.dictionary, "rows": rows}).filter(pc.field("text") != "")
+    spellings = spellings.sort_by([("rows", "descending"), ("text", "ascending")])
     keys = pa.array(level_keys(spellings["text"].to_pylist(), policy), pa.string())
-    measures = [("text", "list"), ("text", "first"), ("mass", "sum")]
-    levels = spellings.append_column("key", keys).group_by("key", use_threads=False).aggregate(measures)
-    ranked = _commonest_first(
-        pa.table({"text": levels["text_first"], "mass": levels["mass_sum"], "all": levels["text_list"]})
-    )
-    return LevelBins(ranked["all"].slice(0, MAX_LEVELS).to_pylist(), policy)
-
-
-def _commonest_first(table: pa.Table) -> pa.Table:
-    """Masses that differ only by the order of their sums are tied."""
-    rounded = table.append_column("rounded", pa.array(table["mass"].to_numpy().astype(np.float32)))
-    return rounded.sort_by([("rounded", "descending"), ("text", "ascending")])
+    by_level = spellings.append_column("key", keys).group_by("key", use_threads=False)
+    levels = by_level.aggregate([("text", "list"), ("text", "first"), ("rows", "sum")])
+    ranked = levels.sort_by([("rows_sum", "descending"), ("text_first", "ascending")])
+    return LevelBins(ranked["text_list"].slice(0, MAX_LEVELS).to_pylist(), policy)

@@ -29,7 +29,7 @@ def find_codes(column: np.ndarray, declared: tuple[float, ...] = ()) -> tuple[fl
 
 
 def _nines(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """A run of nines is a code if it lies beyond a gap, or has far more rows than the values around it."""
+    """A run of nines is a code if it lies beyond a gap, or among round numbers, or has far more rows than they."""
     repeated = np.flatnonzero((rows >= _FEWEST_ROWS) & (np.abs(values) >= 95))
     looks = np.zeros(len(values), bool)
     looks[repeated] = [bool(_NINES.fullmatch(f"{value:.15g}")) for value in values[repeated].tolist()]
@@ -41,9 +41,10 @@ def _nines(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         near = slice(max(place - _NEIGHBOURS, 0), place + _NEIGHBOURS)
         outside = place in (0, len(others))
         apart = outside and np.abs(others[near] - values[at]).min() > _WIDE_GAP * np.diff(others[near]).max()
+        spike = rows[at] > _SPIKE * other_rows[near].mean()
+        off_grid = values[at] % 10 != 0 and not (others[near] % 10).any()
         # Among a few values, such as prices, any one may be the common one.
-        spike = len(others) >= _FEWEST_AMOUNTS and abs(values[at]) > 99 and rows[at] > _SPIKE * other_rows[near].mean()
-        looks[at] = apart or spike
+        looks[at] = apart or (len(others) >= _FEWEST_AMOUNTS and abs(values[at]) > 99 and (spike or off_grid))
     return looks
 
 

@@ -83,7 +83,7 @@ class ScanPlan:
             number_bins.append(NumberBins(distribution.edges(bins), codes))
             frames.append(_centre_and_scale(distribution))
         centre, scale = np.array([*frames, _centre_and_scale(target)]).T
-        levels = [level_bins(column, pool.weight, spellings) for column in pool.texts]
+        levels = [level_bins(column, pool.copies, spellings) for column in pool.texts]
         sizes = [each.size for each in number_bins] + [each.size for each in levels]
         cuts, none = np.empty(0) if classes else _target_cuts(target), np.empty((0, 2), np.intp)
 

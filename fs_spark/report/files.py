@@ -41,4 +41,6 @@ def write_report(location: str, html: str) -> None:
         draft.write_text(html, encoding="utf-8")
         draft.replace(path)
     except OSError as error:
+        if draft.exists():
+            draft.unlink()
         raise OutputError(f"cannot write the report {path}: {error.strerror}") from error

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +16,7 @@ from pyspark.sql import DataFrameReader, SparkSession
 from fs_spark.errors import InputError
 from fs_spark.locations import local_path, path_segments
 
-PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
+_PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
 _CSV_NAME = re.compile(r"\.(csv|tsv|psv)(\.\w+)?$", re.IGNORECASE)
 _OTHER_FORMATS = (".xls", ".xlsx", ".json", ".jsonl", ".zip", ".orc", ".avro", ".feather", ".pkl", ".sas7bdat")
 
@@ -83,14 +85,14 @@ class Listing:
 
     def refuse_hidden_files(self) -> None:
         """Spark passes over a file whose name begins with an underscore or a dot, even if it is asked for by name."""
-        root = local_path(re.sub(r"\\(.)", r"\1", self.pattern))
-        if root is None:
-            return
-        hidden = [root] if root.is_file() and root.name.startswith(("_", ".")) else []
-        for folder, folders, names in os.walk(root):
+        local = local_path(re.sub(r"\\(.)", r"\1", self.pattern))
+        roots = [] if local is None else [local] if local.exists() else list(map(Path, glob.glob(str(local))))
+        skipped = (root for root in roots if root.name.startswith(("_", ".")))
+        hidden = [root for root in skipped if root.is_file() and (root == local or _is_hidden_table(root.name))]
+        seen = (root for root in roots if root == local or not root.name.startswith("_"))
+        for folder, folders, names in chain.from_iterable(map(os.walk, seen)):
             folders[:] = [name for name in folders if not name.startswith(("_", "."))]
-            tables = (name for name in names if _CSV_NAME.search(name) or name.endswith(PARQUET_ENDINGS))
-            hidden += [Path(folder, name) for name in tables if name.startswith("_")]
+            hidden += [Path(folder, name) for name in names if _is_hidden_table(name)]
         if hidden:
             raise InputError(f"input: Spark skips files whose names begin with _ or a dot; rename {hidden[0]}")
 
@@ -126,11 +128,16 @@ def list_files(spark: SparkSession, pattern: str, most: int | None = None) -> li
         return []
 
 
+def _is_hidden_table(name: str) -> bool:
+    """Names with a dot are editors' and systems' own files, and most with an underscore are marks such as _SUCCESS."""
+    return name.startswith("_") and bool(_CSV_NAME.search(name) or name.endswith(_PARQUET_ENDINGS))
+
+
 def _format_by_name(file: File) -> str | None:
     name = file.path.lower()
     if name.endswith(_OTHER_FORMATS):
         return "other"
-    return "parquet" if name.endswith(PARQUET_ENDINGS) else "csv" if _CSV_NAME.search(name) else None
+    return "parquet" if name.endswith(_PARQUET_ENDINGS) else "csv" if _CSV_NAME.search(name) else None
 
 
 def _depth_of_table(file: File) -> int:

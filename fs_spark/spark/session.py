@@ -43,6 +43,9 @@ _JAVA_OPTIONS = (
     # Spark writes to Arrow with calls that make room first, so a second check of each value's bounds is spared.
     "-Darrow.enable_unsafe_memory_access=true",
 )
+_JAVA_COMPLAINT = re.compile(
+    r"(?m)^(?:Exception in thread \S+ \S+: |Error occurred .*\n|Error: |(?=Invalid |Unrecognized ))(.*)"
+)
 _OLDEST_JAVA = {"3": 8, "4": 17}
 _INSTALL_LOCAL = 'install fs-spark with its "local" extra: pip install ".[local]"'
 
@@ -51,6 +54,7 @@ def get_session(
     settings: Mapping[str, str] | None = None,
     *,
     log: Path | None = None,
+    secrets: Sequence[str] = (),
     brief: bool = False,
     preload: Sequence[str] = (),
 ) -> SparkSession:
@@ -62,6 +66,8 @@ def get_session(
         Spark settings for a session that is started here.
     log
         The file that takes the output of a JVM that is started here, in place of the terminal.
+    secrets
+        Values to hide in that file.
     brief
         The work is known to be small, so the JVM should favour starting quickly.
     preload
@@ -76,7 +82,7 @@ def get_session(
         return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
     with ThreadPoolExecutor(1) as meanwhile:
         imported = meanwhile.map(import_module, preload)
-        spark = _start_local({**local_settings(brief), **(settings or {})}, log)
+        spark = _start_local({**local_settings(brief), **(settings or {})}, log, secrets)
         list(imported)
     return spark
 
@@ -165,7 +171,7 @@ def check_java() -> None:
         raise SetupError(f"Java {version[1]} is too old; {advice}")
 
 
-def _start_local(settings: dict[str, str], log: Path | None) -> SparkSession:
+def _start_local(settings: dict[str, str], log: Path | None, secrets: Sequence[str]) -> SparkSession:
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException, PySparkRuntimeError
     from pyspark.sql import SparkSession
@@ -178,7 +184,7 @@ def _start_local(settings: dict[str, str], log: Path | None) -> SparkSession:
     packages = ",".join(filter(None, [package, settings.get("spark.jars.packages")]))
     builder = SparkSession.builder.config(map={**settings, "spark.jars.packages": packages})
     try:
-        with _children_write_to(log) if log else nullcontext():
+        with _children_write_to(log, secrets) if log else nullcontext():
             interrupt, spark = signal.getsignal(signal.SIGINT), builder.getOrCreate()
     except PySparkRuntimeError as error:
         raise SetupError(f"Spark did not start: {_why_java_ended(log, package)}") from error
@@ -195,21 +201,21 @@ def _why_java_ended(log: Path | None, package: str) -> str:
     advice = f"its first start needs Maven Central, for {package}"
     if log is None:
         return f"Java has printed why; {advice}"
-    complaints = re.findall(
-        r"(?m)^(?:Exception in thread \S+ |Error: |(?=Invalid |Unrecognized |Error occ))(.*)", log.read_text()
-    )
-    cause = complaints[0][:300] if complaints else "Java ended"
-    return f"{advice if 'unresolved dependency' in cause and package.split(':')[1] in cause else cause}; see {log}"
+    complaint = _JAVA_COMPLAINT.search(log.read_text(encoding="utf-8"))
+    cause = " ".join(complaint[1].split())[:300] if complaint else "Java ended"
+    if "unresolved dependency: io.delta" in cause:
+        return f"{advice}; see {log}"
+    return f"{cause}; check the `spark` settings, and see {log}"
 
 
 @contextmanager
-def _children_write_to(log: Path) -> Iterator[None]:
+def _children_write_to(log: Path, secrets: Sequence[str]) -> Iterator[None]:
     """Send all output of processes started inside the block, for as long as they live, to a file without secrets."""
     reader, writer = os.pipe()
 
     def copy() -> None:
         with open(reader, errors="replace") as lines, log.open("a", buffering=1, encoding="utf-8") as file:
-            file.writelines(map(redact, lines))
+            file.writelines(redact(line, secrets) for line in lines)
 
     threading.Thread(target=copy, daemon=True).start()
     originals = {stream: os.dup(stream) for stream in (1, 2)}

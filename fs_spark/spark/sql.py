@@ -72,8 +72,12 @@ def _brief(line: str) -> str:
 
 @contextmanager
 def explained(kind: type[FsSparkError], context: str) -> Iterator[None]:
-    """Raise a failure inside Spark as our own error of one line, with the original as its cause."""
+    """Raise a failure of Spark or of the disk as our own error of one line, with the original as its cause."""
     try:
         yield
     except (PySparkException, Py4JError) as error:
         raise kind(f"{context}: {first_line(error)}") from error
+    except OSError as error:
+        if error.filename is None:  # such as a closed pipe, which has nothing to do with the context
+            raise
+        raise kind(f"{context}: {error.strerror}: {error.filename}") from error

@@ -38,7 +38,7 @@ def type_text_columns(source: Source, config: Config) -> Source:
     formats = {}
     if open_columns:
         profile, names = _profile(frame, open_columns, options), [texts[position] for position in open_columns]
-        readings = decide_for_text(names, profile, _distinct_counts(frame, open_columns), options, declared)
+        readings = decide_for_text(names, profile, options, declared)
         for at, reading in readings.items():
             values[open_columns[at]] = typed(f"c{open_columns[at]}", at, reading, profile, options)
         formats = {names[at]: reading.number_format for at, reading in readings.items() if reading.number_format}
@@ -70,10 +70,3 @@ def _profile_partition(width: int, options: CsvOptions, batches: Batches) -> Bat
     for batch in batches:
         profiler.add_cells(batch["cells"])
     yield pickled(profiler.profile)
-
-
-def _distinct_counts(frame: DataFrame, positions: Sequence[int]) -> list[int]:
-    cells = _cells(frame, positions).selectExpr("posexplode(cells) AS (at, cell)")
-    counted = cells.groupBy("at").agg({"cell": "approx_count_distinct"}).collect()
-    by_place = {row[0]: row[1] for row in counted}
-    return [by_place.get(at, 0) for at in range(len(positions))]

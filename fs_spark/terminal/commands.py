@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from fs_spark.config import Config, load_config, parse_setting
 from fs_spark.errors import ConfigError, InputError, OutputError, did_you_mean, list_problems
 from fs_spark.locations import local_path, name_parts, schema_parts
-from fs_spark.redaction import url_holds_secret
+from fs_spark.redaction import condition_secrets, url_holds_secret
 from fs_spark.report.files import check_report, default_report
 from fs_spark.spark.session import count_tasks, get_session, platform_provides_session
 from fs_spark.terminal.exports import print_rows
@@ -114,7 +114,9 @@ def _run(config: Config, verbose: bool, data: pd.DataFrame | None = None) -> Res
     )
     with progress.stage("start", "Starting Spark"):
         settings = {**_catalog(schema_parts(output) or name_parts(source)), **config.spark}
-        spark = get_session(settings, log=log, brief=brief, preload=_SLOW_IMPORTS)
+        spark = get_session(
+            settings, log=log, secrets=condition_secrets(config.filter), brief=brief, preload=_SLOW_IMPORTS
+        )
         from fs_spark import api
         from fs_spark.terminal.results import print_result
     progress.count_tasks = partial(count_tasks, spark)

@@ -2,12 +2,17 @@
 
 import os
 import re
+import shutil
 import signal
+import subprocess
 from pathlib import Path
 
+import pytest
+
 from fs_spark.cli import main
+from fs_spark.pipeline import Run
 from fs_spark.schemas import SCHEMAS
-from tests.e2e.conftest import BIN, finish, start, stored_verdict, wait_until
+from tests.e2e.conftest import BIN, ENVIRONMENT, finish, start, stored_verdict, wait_until
 from tests.other_reader import read_table
 
 FILTERS = ["--target", "y", "--set", "methods=[iv]", "--set", "vote.rule=majority", "--set", "holdout=0"]
@@ -57,6 +62,54 @@ def test_a_driver_killed_while_it_writes_is_replaced_by_its_retry(spark, table, 
     main(arguments)
     counts = rows_by_run(output)
     assert (counts["runs"], counts["selection"], counts["votes"]) == ({"nightly": 1}, {"nightly": 9}, {"nightly": 9})
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("spark.master=locl", "Master must either be"),
+        ("spark.master=local[many]", "Could not parse Master URL"),
+        ("spark.driver.memory=1k", "heap"),
+    ],
+)
+def test_a_spark_that_does_not_start_gets_a_line_with_the_cause(table, tmp_path, setting, cause):
+    log = tmp_path / "log"
+    command = [BIN / "fs-spark", "run", "--input", table, "--target", "y", "--output", "out", "--set", setting]
+    _, refusal = finish(start(command, log), log, 2).splitlines()
+    assert cause in refusal
+
+
+def test_a_closed_pipe_gets_a_line(table, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [BIN / "fs-spark", "run", "--input", table, "--output", tmp_path / "out", *FILTERS]
+    finished = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True, env=ENVIRONMENT, check=False)
+    os.close(writer)
+    assert finished.returncode == 141
+    assert finished.stderr.splitlines()[-1] == "fs-spark: the pipe that it was printing to is closed"
+    assert "Traceback" not in finished.stderr
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("ro", "Read-only file system"), ("size=40k", "No space left on device")])
+def test_a_disk_that_fails_mid_run_gets_a_line_with_the_cause(
+    spark, table, tmp_path, monkeypatch, capsys, fault, cause
+):
+    mount = ["mount", "-t", "tmpfs", "tmpfs", tmp_path]
+    if not shutil.which("mount") or subprocess.run(mount, capture_output=True, check=False).returncode:
+        pytest.skip("mounting a small disk needs root on Linux")
+    finish_run = Run.finish
+
+    def finish_and_fail(*arguments):
+        subprocess.run(["mount", "-o", f"remount,{fault}", tmp_path], check=True)
+        return finish_run(*arguments)
+
+    monkeypatch.setattr(Run, "finish", finish_and_fail)
+    try:
+        with pytest.raises(SystemExit, match="2"):
+            main(["run", "--input", str(table), "--output", str(tmp_path / "out"), *FILTERS])
+    finally:
+        subprocess.run(["umount", "--lazy", tmp_path], check=True)
+    assert re.fullmatch(f"fs-spark: cannot write to .*{cause}.*", capsys.readouterr().err.splitlines()[-1])
 
 
 def test_ctrl_c_stops_cleanly(table, tmp_path):

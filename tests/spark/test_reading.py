@@ -65,6 +65,8 @@ def test_a_folder_that_cannot_be_read_whole_is_refused_by_its_files(tmp_path, na
 def test_a_file_that_spark_hides_is_named(tmp_path):
     with pytest.raises(InputError, match=r"begin with _ .*rename .*_t\.csv"):
         run(write(tmp_path, ["_t.csv"]) / "_t.csv")
+    with pytest.raises(InputError, match=r"rename .*_t\.csv"):
+        run(write(tmp_path, ["u.csv"]) / "*.csv")
 
 
 def test_no_part_of_a_delta_table_is_read_as_parquet(spark, tmp_path):

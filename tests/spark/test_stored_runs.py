@@ -179,7 +179,9 @@ def test_json_is_valid_and_loses_nothing(query):
     ]
 
 
-def test_an_output_that_is_a_table_itself_is_refused(spark, tmp_path):
+def test_an_output_that_would_spoil_the_input_is_refused(spark, tmp_path):
     spark.createDataFrame(planted(rows=100)).write.mode("overwrite").parquet(str(tmp_path))
     with pytest.raises(OutputError, match="is a table itself"):
         fs_spark.select_features(spark.read.parquet(str(tmp_path)), target="y", output=tmp_path, **FILTERS_ONLY)
+    with pytest.raises(OutputError, match="lies within the input"):
+        fs_spark.select_features(tmp_path, target="y", **FILTERS_ONLY).save(tmp_path / "out")

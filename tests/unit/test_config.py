@@ -1,12 +1,13 @@
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 
 from fs_spark.config import load_config, parse_setting
 from fs_spark.errors import ConfigError, InputError
-from fs_spark.redaction import redact
+from fs_spark.redaction import redact, redact_condition
 from fs_spark.target import Size, infer_target
 from tests.conftest import ROOT
 
@@ -78,6 +79,59 @@ def test_secrets_are_neither_stored_nor_echoed():
 
 
 @pytest.mark.parametrize(
+    ("condition", "shown"),
+    [
+        ("api_token == 'X1'", "api_token == '***'"),
+        (
+            "`API token` NOT IN ('X1', \"X2\") and region = 'west'",
+            "`API token` NOT IN ('***', '***') and region = 'west'",
+        ),
+        ("'X1' <=> lower(t.password) OR age > 1000", "'***' <=> lower(t.password) OR age > 1000"),
+        ("secret LIKE 'it\\'s and X1%'", "secret LIKE '***'"),
+        ("apiKey BETWEEN 123456 AND 123457", "apiKey BETWEEN '***' AND '***'"),
+        ("url = 'https://host/x?sig=X1'", "url = 'https://host/x?***'"),
+        ("token = 'never closed", "token = '***'"),
+        ("has_signature = 0", None),
+        ("signature = true AND token_count > 5000 AND signature_type = 'wet' AND secretary = 'one'", None),
+    ],
+)
+def test_a_filter_loses_its_secrets_and_nothing_else(condition, shown):
+    assert configured(f"filter={condition}").public()["filter"] == (shown or condition)
+    assert redact_condition(shown or condition) == (shown or condition)
+
+
+@pytest.mark.parametrize("path", ["hdfs://nn:8020/user/risk@corp.example/x", "s3a://bucket/part-?/year=2024"])
+def test_a_path_that_only_looks_secret_is_kept(path):
+    assert configured(f"input={path}").public()["input"] == path
+
+
+@pytest.mark.parametrize(
+    ("source", "setting", "refused"),
+    [
+        ("/data/t", "output=/data/t/", True),
+        ("/data/t", "output=/data/x/../t/out", True),
+        ("/data/t", "output=file:///data/t", True),
+        ("/data/t/*", "output=/data/t", True),
+        ("/data/t", "report=/data/t/r.html", True),
+        ("s3a://b/t", "output=s3a://b/t/out", True),
+        ("s3a://b/t", "output=s3a://c/t", False),
+        ("/data/t", "output=/data/t2", False),
+        ("/data/t", "output=/data/t/_out", False),
+        ("/data/t/*.csv", "output=/data/t", False),
+        ("/data/t.csv", "output=/data", False),
+    ],
+)
+def test_nothing_is_written_where_the_input_is_read(source, setting, refused):
+    with pytest.raises(ConfigError, match="lies within the input") if refused else nullcontext():
+        configured(f"input={source}", setting)
+
+
+def test_weights_hide_no_rare_class():
+    balanced, restored = {"a": Size(90, 50), "b": Size(10, 50)}, {"a": Size(50, 5), "b": Size(50, 95)}
+    assert [infer_target("y", sizes)[0].event for sizes in (balanced, restored)] == ["b", "a"]
+
+
+@pytest.mark.parametrize(
     ("counts", "wanted", "task", "event"),
     [
         ({"good": 7, "bad": 3}, None, "binary", "bad"),
@@ -87,6 +141,23 @@ def test_secrets_are_neither_stored_nor_echoed():
         ({1.0: 7, 2.0: 3}, "2", "binary", "2"),
         ({0.0: 7, 1.0: 3}, False, "binary", "0"),
         ({"No": 7, "Yes": 2, "YES": 1, "NA": 1}, None, "binary", "Yes"),
+        ({"Good": 3, "Bad": 7}, None, "binary", "Bad"),
+        ({"Yes": 7, "No": 3}, None, "binary", "Yes"),
+        ({"Y": 7, "N": 3}, None, "binary", "Y"),
+        ({"default": 7, "non-default": 3}, None, "binary", "default"),
+        ({"Fraud": 7, "NotFraud": 3}, None, "binary", "Fraud"),
+        ({"churned": 7, "did not churn": 3}, None, "binary", "churned"),
+        ({"Charged Off": 7, "Fully Paid": 3}, None, "binary", "Charged Off"),
+        ({"not paid": 7, "paid": 3}, None, "binary", "not paid"),
+        ({"M": 3, "F": 7}, None, "binary", "M"),
+        ({"0.0": 3, "1.0": 7}, None, "binary", "1.0"),
+        ({1.0: 7, 2.0: 3}, None, "binary", "2"),
+        ({1.0: 3, 2.0: 7}, None, "binary", "1"),
+        ({"01": 7, "02": 3}, "1", "binary", "01"),
+        ({"Cat": 50, "CAT": 50, "Dog": 60, "Fox": 70}, None, "multiclass", "Dog"),
+        ({0.0: 900, 1.0: 500, 2.0: 200, 3.0: 50, 4.0: 2}, None, "regression", None),
+        ({0.0: 900, 1.0: 500, 2.0: 200, 3.0: 50, 4.0: 2}, "3", "multiclass", "3"),
+        ({0.0: 500, 1.0: 100, 2.0: 400, 3.0: 300, 4.0: 2}, None, "multiclass", "1"),
         ({"a": 5, "b": 1, "c": 3}, None, "multiclass", "b"),
         ({0.5: 1, 1.5: 1, 2.5: 1}, None, "regression", None),
     ],
@@ -119,6 +190,8 @@ def test_a_target_that_cannot_be_predicted_is_refused(counts, task, message):
         ("run --input x.csv --target y --output o --set iv.bin=2", 2, "did you mean 'iv.bins'?"),
         ("run --input loan.csv --target y --output o", 2, "no file at loan.csv; did you mean 'loans.csv'?"),
         ("run --input loans.csv --target y", 2, "give --output"),
+        ("run --input loans.csv --target y --output o --set spark.driver.memory=4GiB", 2, "such as 4g; got '4GiB'"),
+        ("run --input . --target y --output .", 2, "lies within the input"),
         ("sql --output o SELECT", 2, "no finished run"),
         ("run --input loans.csv --target y --output o", 2, "Java was not found; install Java"),
     ],

@@ -63,6 +63,7 @@ def test_a_column_is_typed_on_all_its_cells(cells, reading, rows_per_split):
         (["1.5"], {"decimal": ","}, "'1.5'.*but csv.decimal is ','"),
         (["$1", "€2"], {}, "mixes units"),
         (["5%", "5"], {}, "mixes plain numbers with percentages"),
+        (["05", *["120"] * 150], {}, "leading zero, such as '05'.*`categorical`.*`numeric`"),
         (["AA", "Aa"], {}, "set csv.spellings"),
         (["Z\ufffdrich"], {}, "set csv.encoding"),
     ],
