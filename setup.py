@@ -44,7 +44,7 @@ setup(
     description="Feature selection on Spark: eight methods vote, and the result lands in Delta tables.",
     python_requires=">=3.10",
     packages=find_packages(include=["fs_spark", "fs_spark.*"]),
-    package_data={"fs_spark": ["py.typed"], "fs_spark.report": ["templates/*"]},
+    package_data={"fs_spark": ["py.typed"], "fs_spark.outputs.report": ["templates/*"]},
     install_requires=REQUIRED,
     extras_require={"local": LOCAL, "xgboost": XGBOOST, "catboost": ["catboost>=1.2"], "dev": DEV},
     entry_points={

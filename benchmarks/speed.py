@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 import fs_spark
 from benchmarks import rivals, tables
 from benchmarks.environments import python_for, run_peer
-from fs_spark.maths.sample import Coding, Sample
+from fs_spark.stats.sample import Coding, Sample
 from fs_spark.methods import METHODS
 from fs_spark.spark.session import get_session
 

@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import json
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
-from fs_spark.config import Config, load_config
+from fs_spark.config.loading import load_config
+from fs_spark.config.settings import Config, Opening
 from fs_spark.errors import ConfigError, FsSparkError, InputError, OutputError
-from fs_spark.progress import Progress
-from fs_spark.redaction import condition_secrets, redact
-from fs_spark.report.files import check_report, default_report, write_report
+from fs_spark.outputs.report.files import check_report, default_report, write_report
+from fs_spark.redaction import HIDDEN, condition_secrets, redact
 from fs_spark.result import Result
 from fs_spark.spark.session import get_session
+from fs_spark.stages import Call, Progress, Stages
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-    from fs_spark.spark.source import Source
+    from fs_spark.inputs.source import Source
 
-_NO_EFFECT_ON_RESULT = (
-    "input",
-    "output",
-    "report",
-    "spark",
-)  # the input is judged by its rows, and not by its spelling
+    Data: TypeAlias = DataFrame | pd.DataFrame | None
+
+_NO_EFFECT_ON_RESULT = ("input", "output", "report", "spark")  # the input is judged by its rows, not by its spelling
+_NOT_INHERITED = {"output": None, "report": None, "run_id": None}
 
 
 def select_features(
@@ -61,10 +64,10 @@ def select_features(
     if isinstance(data, str | Path):
         settings["input"], data = data, None
     checked = load_config({"output": None, **settings, **({} if target is None else {"target": target})}, config)
-    if data is None and checked.input is None:
-        raise ConfigError("input: is required; pass a DataFrame, a path or a table's name")
     if data is not None and not isinstance(data, pd.DataFrame) and not hasattr(data, "sparkSession"):
         raise InputError(f"the data must be a Spark or pandas DataFrame, got {type(data).__name__}")
+    if data is None and checked.input is None:
+        raise ConfigError("input: is required; pass a DataFrame, a path or a table's name")
     spark = get_session(checked.spark) if data is None or isinstance(data, pd.DataFrame) else data.sparkSession
     return run(spark, checked, Progress(), data)[0]
 
@@ -74,57 +77,100 @@ def load(
 ) -> Result:
     """Read a saved run from a folder or a `catalog.schema`; by default the newest, of all or of the line `name`."""
     spark = spark or get_session()
-    from fs_spark.spark.store import Store
+    from fs_spark.outputs.store import Store
 
-    return Result(Store(spark, str(output)).read(run_id, name), spark)
+    tables = Store(spark, str(output)).read(run_id, name)
+    return Result(tables, spark, partial(_refine_stored, spark, tables["runs"].to_pylist()[0]))
 
 
 def run(
-    spark: SparkSession, config: Config, progress: Progress, data: DataFrame | pd.DataFrame | None = None
+    spark: SparkSession,
+    config: Config,
+    progress: Progress,
+    data: Data = None,
+    earlier: Sequence[Call] = (),
+    same_rows_as: str | None = None,
 ) -> tuple[Result, str | None]:
     """Select, and if the config has an output, store the tables. Return the result, and where its report went."""
-    from fs_spark.pipeline import Run
-    from fs_spark.spark.inputs import open_input
+    from fs_spark import pipeline
+    from fs_spark.inputs.opening import open_input
+    from fs_spark.outputs.records import package_versions, tabulate
+    from fs_spark.outputs.store import Store
+    from fs_spark.spark.dispatch import SparkTasks
     from fs_spark.spark.sql import explained
-    from fs_spark.spark.store import Store
 
-    store = Store(spark, config.output) if config.output else None
+    store, stage = Store(spark, config.output) if config.output else None, Stages(progress, earlier)
     report = config.report or (default_report(config.output) if config.output else None)
     if report:
         check_report(report)
-    with _hiding_secrets_of(config.filter):
-        with progress.stage("read", "Opening the input"), explained(InputError, "cannot read the input"):
-            source = open_input(spark, config, data)
-            config = config.spelled_as(dict.fromkeys(source.frame.columns))
-            fingerprint = source.fingerprint(config.filter, read=config.run_id is not None)
+    refine = partial(_refine, spark, config, data, stage.calls)
+    with _hiding_secrets_of(config.filter), explained(FsSparkError, "Spark failed"):
+        source = stage("read", open_input, spark, data, config.only(Opening), config.declared)
+        config = config.spelled_as(source.columns)
+        fingerprint = source.fingerprint(config.filter, read=bool(config.run_id or same_rows_as))
+        if same_rows_as not in (None, fingerprint):
+            raise InputError("the input no longer has the rows of this run, so it cannot be refined; run it afresh")
         if store and config.run_id and config.run_id in (finished := store.run_ids()):
-            result = _already_finished(Result(store.read(config.run_id), spark), source, fingerprint, config, progress)
+            result = _already_finished(Result(store.read(config.run_id), spark, refine), source, fingerprint, config)
+            progress.say(f"Run {config.run_id} is already finished, so nothing is added")
             # The first attempt may have died before it drew one. But the folder's own report is the newest run's.
             report = report if config.report or finished[-1] == config.run_id else None
             if report:
                 result.report(report)
             return result, report
-        prepared = Run(source, config, progress)
         if store:
             store.check_writable()
-        result = Result(prepared.finish(fingerprint), spark)
+        decision = pipeline.run(source, config, stage, SparkTasks(spark))
 
+    now = datetime.now(timezone.utc)
+    origin = {
+        "finished_at": now,
+        "input": source.name and redact(source.name),
+        "input_version": source.version,
+        "name": redact(config.name) if config.name else source.line_name(config.filter),
+        "fingerprint": fingerprint,
+        "package_versions": package_versions(spark.version),
+        "stage_times": json.dumps(progress.seconds),
+    }
+    with progress.stage("tabulate"):
+        run_id = config.run_id or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+        result = Result(tabulate(decision, config, run_id, origin), spark, refine)
     with ThreadPoolExecutor(1) as meanwhile:
         page = meanwhile.submit(result.report) if report else None  # Python draws while the JVM writes
         if store:
-            with progress.stage("write", "Writing the tables"):
+            with progress.stage("write"):
                 if not store.write(result.tables, new_id=config.run_id is None):
-                    stored = Result(store.read(config.run_id), spark)
-                    result, page = _already_finished(stored, source, fingerprint, config, progress), None
+                    stored = Result(store.read(run_id), spark, refine)
+                    result, page = _already_finished(stored, source, fingerprint, config), None
         if report:
-            with progress.stage("report", "Drawing the report"):
+            with progress.stage("report"):
                 write_report(report, page.result() if page else result.report())
     return result, report
 
 
-def _already_finished(
-    stored: Result, source: Source, fingerprint: str | None, config: Config, progress: Progress
+def _refine(
+    spark: SparkSession, config: Config, data: Data, calls: Sequence[Call], other: Data, settings: Mapping[str, Any]
 ) -> Result:
+    changed = load_config(settings, base=config.model_dump() | _NOT_INHERITED)
+    if other is not None or "input" in settings:
+        data, calls = other, ()
+    return run(spark, changed, Progress(), data, calls)[0]
+
+
+def _refine_stored(spark: SparkSession, stored: Mapping[str, Any], data: Data, settings: Mapping[str, Any]) -> Result:
+    """The tables hold no rows, so the input is read again, as it was."""
+    same_input = not any(key.partition(".")[0] in Opening.model_fields for key in settings)
+    pinned = {"input": stored["input"], "input_version": stored["input_version"]} if "input" not in settings else {}
+    config = load_config(settings, base=json.loads(stored["config"]) | _NOT_INHERITED | pinned)
+    if data is None and config.input is None:
+        raise InputError("this run was on a DataFrame, which is not stored; pass it, as in result.refine(loans, ...)")
+    if HIDDEN in (config.filter or ""):
+        raise ConfigError("filter: its secrets were not stored; give it again")
+    same_rows_as = stored["fingerprint"] if same_input and config.input_version is None else None
+    return run(spark, config, Progress(), data, same_rows_as=same_rows_as)[0]
+
+
+def _already_finished(stored: Result, source: Source, fingerprint: str | None, config: Config) -> Result:
     """A retry gets the stored result. Any other question under its `run_id` is refused."""
     run, refusal = stored.run, f"run_id: {config.run_id!r} is finished"
     asked = config.public()
@@ -137,17 +183,16 @@ def _already_finished(
         raise OutputError(f"{refusal}, and nothing shows that these are its rows; load it, or choose a new run_id")
     if run["input_version"] != source.version or run["fingerprint"] not in (None, fingerprint):
         raise OutputError(f"{refusal}, on other rows than the input has now; load it, or choose a new run_id")
-    progress.say(f"Run {config.run_id} is already finished, so nothing is added")
     return stored
 
 
 @contextmanager
 def _hiding_secrets_of(condition: str | None) -> Iterator[None]:
     """Spark quotes a filter's values in its errors, so those must not be chained to ours either."""
-    secrets = condition_secrets(condition)
+    hidden = condition_secrets(condition)
     try:
         yield
     except FsSparkError as error:
-        if not secrets:
+        if not hidden:
             raise
-        raise type(error)(redact(str(error), secrets)) from None
+        raise type(error)(redact(str(error), hidden)) from None

@@ -1,7 +1,5 @@
 """A generated credit portfolio whose true drivers are known."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

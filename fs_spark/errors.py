@@ -1,7 +1,5 @@
 """The errors that users see: each says what was found and what to do."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterable, Sequence
 

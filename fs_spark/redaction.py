@@ -1,7 +1,5 @@
 """Keep credentials out of messages, logs and stored settings, and leave everything else as it was written."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Iterable, Iterator

@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
 
-from fs_spark.encoding import Encoding
 from fs_spark.errors import FsSparkError, OutputError, did_you_mean
-from fs_spark.locations import WITHIN_INPUT, spoils
-from fs_spark.schemas import SCHEMAS
+from fs_spark.inputs.locations import WITHIN_INPUT, spoils
+from fs_spark.outputs.encoding import Encoding, encodings_of
+from fs_spark.outputs.schemas import SCHEMAS
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 Frame = TypeVar("Frame")
+Rerun = Callable[[Any, Mapping[str, Any]], "Result"]
 _SHOWN = ["rank", "feature", "selected", "votes", "reason"]
 _MOST_SHOWN = 100
 
@@ -26,8 +27,8 @@ _MOST_SHOWN = 100
 class Result:
     """Everything is held in memory; nothing is written until `save` or `report` is called."""
 
-    def __init__(self, tables: Mapping[str, pa.Table], spark: SparkSession) -> None:
-        self.tables, self.spark = dict(tables), spark
+    def __init__(self, tables: Mapping[str, pa.Table], spark: SparkSession, rerun: Rerun) -> None:
+        self.tables, self.spark, self._rerun = dict(tables), spark, rerun
         self.tables["selection"] = tables["selection"].sort_by("rank")
 
     @property
@@ -59,10 +60,17 @@ class Result:
 
     def spark_table(self, name: str = "selection") -> DataFrame:
         """Return a result table as a Spark DataFrame."""
+        from fs_spark.outputs.store import spark_schema
         from fs_spark.spark.arrow import to_spark
-        from fs_spark.spark.store import spark_schema
 
         return to_spark(self.spark, self._arrow(name), spark_schema(name))
+
+    def refine(self, data: DataFrame | pd.DataFrame | None = None, /, **settings: Any) -> Result:
+        """Return what a run with these settings changed would give, running only the stages that they touch.
+
+        Nothing is written unless `output` is among them. A loaded result reads its input again, or takes it as `data`.
+        """
+        return self._rerun(data, settings)
 
     def transform(self, data: Frame, *, woe: bool = False, also: Sequence[str] = ()) -> Frame:
         """Return only the selected columns of a Spark or pandas DataFrame, after the columns named in `also`.
@@ -70,7 +78,7 @@ class Result:
         With `woe`, each value becomes the WoE of its row in `bins`. An unseen level gets that of the bin of other
         levels or, without one, 0. A pandas column with many such values draws an `FsSparkWarning`.
         """
-        from fs_spark.spark.apply import apply_to_pandas, apply_to_spark
+        from fs_spark.outputs.apply import apply_to_pandas, apply_to_spark
 
         encodings = self.encodings() if woe else {}
         if isinstance(data, pd.DataFrame):
@@ -79,28 +87,12 @@ class Result:
 
     def encodings(self) -> dict[str, Encoding]:
         """Return all that it takes to encode each selected feature that has bins."""
-        config, selected = self.config, set(self.selected)
-        bins: dict[str, list[dict[str, Any]]] = {}
-        for row in self.tables["bins"].sort_by("bin").to_pylist():
-            if row["feature"] in selected:
-                bins.setdefault(row["feature"], []).append(row)
-        encodings = {}
-        for read_as in self.tables["statistics"].to_pylist():
-            if rows := bins.get(name := read_as["feature"]):
-                declared = config["special_values"]
-                codes = declared.get(name, ()) if isinstance(declared, dict) else declared
-                unseen = sorted(set(codes) - {row["lower"] for row in rows if row["kind"] == "special"})
-                rows += [{"kind": "special", "lower": code, "count": 0.0, "woe": 0.0} for code in unseen]
-                csv = config["csv"]
-                encodings[name] = Encoding(
-                    rows, read_as["data_type"], read_as["number_format"], csv["missing"], csv["spellings"]
-                )
-        return encodings
+        return encodings_of(self.selected, self.tables["bins"], self.tables["statistics"], self.config)
 
     def save(self, output: str | Path) -> None:
         """Write the tables to a folder or a `catalog.schema`, and the report to a folder. Saving twice is harmless."""
-        from fs_spark.report.files import check_report, default_report
-        from fs_spark.spark.store import Store
+        from fs_spark.outputs.report.files import check_report, default_report
+        from fs_spark.outputs.store import Store
 
         if spoils(str(output), self.run["input"]):
             raise OutputError(f"{output} {WITHIN_INPUT}")
@@ -115,8 +107,8 @@ class Result:
 
     def report(self, path: str | Path | None = None) -> str:
         """Return the report as HTML, and write it to `path` if one is given."""
-        from fs_spark.report.files import write_report
-        from fs_spark.report.render import render
+        from fs_spark.outputs.report.files import write_report
+        from fs_spark.outputs.report.render import render
 
         html = render({name: self.table(name) for name in SCHEMAS})
         if path is not None:

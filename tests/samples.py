@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fs_spark.maths.rows import Pool, Rows
-from fs_spark.maths.sample import encode
-from fs_spark.maths.statistics import conclude
-from fs_spark.maths.tally import ScanPlan
+from fs_spark.stats.rows import Pool, Rows
+from fs_spark.stats.sample import encode
+from fs_spark.stats.statistics import conclude
+from fs_spark.stats.tally import ScanPlan
 
 TASKS = {"binary": 2, "multiclass": 3, "regression": 0}
 DRIVERS = {"amount", "grade", "gap"}

@@ -4,9 +4,9 @@ Methods import their libraries when they run, so that reading a config stays qui
 """
 
 from fs_spark.methods import beta, boruta, boruta_shap, correlation, iv, lasso, rfe, sfs
-from fs_spark.methods.base import Method
+from fs_spark.methods.base import Voter
 
-METHODS: dict[str, Method] = {
+METHODS: dict[str, Voter] = {
     method.name: method
     for method in (
         correlation.CORRELATION,

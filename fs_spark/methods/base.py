@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 
-from fs_spark.params import Params
+from fs_spark.config.params import Params
 
 if TYPE_CHECKING:
-    from fs_spark.maths.statistics import FeatureStatistics
+    from fs_spark.stats.sample import Sample
+    from fs_spark.stats.statistics import FeatureStatistics
 
 Family = Literal["filter", "linear", "tree"]
 Scoring = Literal["auto", "auc", "average_precision", "log_loss", "f1", "accuracy", "r2", "rmse", "mae"]
@@ -40,7 +41,7 @@ class Detail:
 
 @dataclass(frozen=True)
 class Selection:
-    """One fit's verdict on each feature."""
+    """One fit's verdict on each feature that it was given."""
 
     picked: np.ndarray
     score: np.ndarray  # higher is more important
@@ -49,19 +50,31 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Method:
-    """A voter.
-
-    A filter's `select(statistics, params)` judges the statistics of every row. Any other's
-    `select(sample, params, seed=, threads=)` runs once per replicate, as a Spark task.
-    """
-
+class Voter:
     name: str
-    family: Family
+    family: Family  # each family weighs the same in the vote, however many methods it has
     params: type[MethodParams]
     select: Callable[..., Selection]
     score_name: str
     tests_chance: bool  # its vote alone shows that a feature is relevant
+
+
+@dataclass(frozen=True)
+class Filter(Voter):
+    """Judges the statistics of every training row, once, on the driver."""
+
+    select: Callable[[Sequence[FeatureStatistics], Any], Selection]
+
+
+class SelectOnSample(Protocol):
+    def __call__(self, sample: Sample, params: Any, *, seed: int, threads: int) -> Selection: ...
+
+
+@dataclass(frozen=True)
+class Method(Voter):
+    """Runs on a sample, once for each replicate, as a Spark task."""
+
+    select: SelectOnSample
     cost: float = 0.0  # rough, beside the others: slow tasks start first
 
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from fs_spark.methods.base import Detail, Method, MethodParams, Selection, mask_of
 
 if TYPE_CHECKING:
-    from fs_spark.maths.sample import Sample
+    from fs_spark.stats.sample import Sample
 
 _RIDGE = 1.0  # worth about one row: enough to keep twins and separated classes finite
 
@@ -23,8 +23,8 @@ class BetaParams(MethodParams):
 def select(sample: Sample, params: BetaParams, *, seed: int, threads: int) -> Selection:
     from scipy import special
 
-    from fs_spark.maths.design import linear_design
-    from fs_spark.maths.metrics import Z_95
+    from fs_spark.stats.design import linear_design
+    from fs_spark.stats.scores import Z_95
 
     design = linear_design(sample, seed)
     fits = [coefficients(sample, design.matrix, response) for response in sample.responses.T if response.any()]

@@ -12,16 +12,15 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import Field
 
+from fs_spark.config.thresholds import FEWEST_SHADOWS, SHADOWS_KEPT
 from fs_spark.methods.base import Detail, Method, MethodParams, Selection
 from fs_spark.methods.estimators import Estimator, Problem, Trees, estimator_problems, fit_trees
 
 if TYPE_CHECKING:
-    from fs_spark.maths.sample import Sample
+    from fs_spark.stats.sample import Sample
 
 Importance = Callable[[Trees, Problem], np.ndarray]
 REJECTED, TENTATIVE, CONFIRMED = -1, 0, 1
-_FEWEST_SHADOWS = 16  # with fewer, the luckiest noise column beats them all too often
-_SHADOWS_KEPT = 64  # as features drop out, the luckiest noise must not meet ever weaker opponents
 
 
 class BorutaParams(MethodParams):
@@ -45,7 +44,7 @@ def select(sample: Sample, params: BorutaParams, *, seed: int, threads: int) -> 
 
 
 def run_boruta(sample: Sample, params: BorutaParams, importance: Importance, seed: int, threads: int) -> Selection:
-    from fs_spark.maths.design import tree_matrix
+    from fs_spark.stats.design import tree_matrix
 
     random = np.random.default_rng(seed)
     if params.engine == "borutapy":
@@ -88,9 +87,9 @@ def _run_trials(
     status, hits, history, bars = np.full(width, TENTATIVE), np.zeros(width, int), [], []
     for trial in range(1, params.trials + 1):
         active = np.flatnonzero(status != REJECTED)
-        spare = random.permutation(np.flatnonzero(status == REJECTED))[: max(0, _SHADOWS_KEPT - len(active))]
+        spare = random.permutation(np.flatnonzero(status == REJECTED))[: max(0, SHADOWS_KEPT - len(active))]
         sources = np.r_[active, spare]
-        copies = math.ceil(_FEWEST_SHADOWS / len(sources))
+        copies = math.ceil(FEWEST_SHADOWS / len(sources))
         shadows = [matrix[:, sources][sample.shuffled_rows(random)] for _ in range(copies)]
         values = measure(np.hstack([matrix[:, active], *shadows]))
 
@@ -103,9 +102,8 @@ def _run_trials(
         level = params.alpha / max((status != REJECTED).sum(), 1)
         status[(status == TENTATIVE) & (special.bdtrc(hits - 1, trial, 0.5) <= level)] = CONFIRMED
         at_best = special.bdtrc(hits + params.trials - trial - 1, params.trials, 0.5)
-        if not (
-            (status == TENTATIVE) & (params.tentative | (at_best <= params.alpha / max((status == CONFIRMED).sum(), 1)))
-        ).any():
+        within_reach = at_best <= params.alpha / max((status == CONFIRMED).sum(), 1)
+        if not ((status == TENTATIVE) & (params.tentative | within_reach)).any():
             break
     return status, np.array(history), np.array(bars)
 

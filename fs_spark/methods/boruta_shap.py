@@ -12,7 +12,7 @@ from fs_spark.methods.boruta import BorutaParams, run_boruta
 from fs_spark.methods.estimators import Problem, Trees
 
 if TYPE_CHECKING:
-    from fs_spark.maths.sample import Sample
+    from fs_spark.stats.sample import Sample
 
 
 class BorutaShapParams(BorutaParams):

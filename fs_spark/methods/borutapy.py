@@ -1,7 +1,5 @@
 """Run the `boruta` package's own loop on our models, for those who must cite the reference implementation."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from fs_spark.methods.base import Method, MethodParams, Selection, beyond_chance
-from fs_spark.params import Params
+from fs_spark.config.params import Params
+from fs_spark.methods.base import Filter, MethodParams, Selection, beyond_chance
 
 if TYPE_CHECKING:
-    from fs_spark.maths.statistics import FeatureStatistics
+    from fs_spark.stats.statistics import FeatureStatistics
 
 
 class Thresholds(Params):
@@ -36,4 +36,4 @@ def select(statistics: Sequence[FeatureStatistics], params: CorrelationParams) -
     return Selection((size >= needed) & (size > 0) & beyond_chance(statistics, params.alpha), size)
 
 
-CORRELATION = Method("correlation", "filter", CorrelationParams, select, "absolute correlation", tests_chance=True)
+CORRELATION = Filter("correlation", "filter", CorrelationParams, select, "absolute correlation", tests_chance=True)

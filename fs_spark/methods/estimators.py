@@ -1,7 +1,5 @@
 """The tree models that RFE and Boruta can run on, behind one face. Each library is imported when it is used."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -34,13 +32,13 @@ class Problem:
         return float(np.clip(4 / self.matrix.shape[1], 0.25, 1.0))
 
     @property
-    def haste(self) -> float:
+    def step_scale(self) -> float:
         """Boosters grow a tree for each class in every round, so with many classes they take fewer, longer steps."""
         return float(np.clip(np.sqrt(self.classes / 2), 1, 3))
 
     @property
     def rounds(self) -> int:
-        return round(_ROUNDS / self.haste)
+        return round(_ROUNDS / self.step_scale)
 
     def choose(self, regression: str, binary: str, multiclass: str) -> str:
         return multiclass if self.classes > 2 else binary if self.classes else regression
@@ -88,7 +86,7 @@ def _lightgbm(problem: Problem) -> Trees:
     import lightgbm
 
     settings = lightgbm_settings(problem) | {
-        "learning_rate": _LEARNING_RATE * problem.haste,
+        "learning_rate": _LEARNING_RATE * problem.step_scale,
         "num_leaves": 15,
         "min_data_in_bin": 1,
         "lambda_l2": 1.0,
@@ -114,7 +112,7 @@ def _xgboost(problem: Problem) -> Trees:
 
     settings = {
         "objective": problem.choose("reg:squarederror", "binary:logistic", "multi:softprob"),
-        "eta": _LEARNING_RATE * problem.haste,
+        "eta": _LEARNING_RATE * problem.step_scale,
         "max_depth": 5,
         "colsample_bynode": problem.column_share,
         "seed": problem.seed,
@@ -139,7 +137,7 @@ def _catboost(problem: Problem) -> Trees:
         {
             "loss_function": problem.choose("RMSE", "Logloss", "MultiClass"),
             "iterations": 2 * problem.rounds,
-            "learning_rate": _LEARNING_RATE * problem.haste,
+            "learning_rate": _LEARNING_RATE * problem.step_scale,
             "depth": 4,
             "random_seed": problem.seed,
             "thread_count": problem.threads,

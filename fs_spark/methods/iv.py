@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from fs_spark.methods.base import Method, MethodParams, Selection, beyond_chance
+from fs_spark.methods.base import Filter, MethodParams, Selection, beyond_chance
 
 if TYPE_CHECKING:
-    from fs_spark.maths.statistics import FeatureStatistics
+    from fs_spark.stats.statistics import FeatureStatistics
 
 
 class IvParams(MethodParams):
@@ -26,4 +26,4 @@ def select(statistics: Sequence[FeatureStatistics], params: IvParams) -> Selecti
     return Selection((iv >= params.threshold) & beyond_chance(statistics, params.alpha), iv)
 
 
-IV = Method("iv", "filter", IvParams, select, "information value", tests_chance=True)
+IV = Filter("iv", "filter", IvParams, select, "information value", tests_chance=True)

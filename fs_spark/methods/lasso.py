@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import Field
 
+from fs_spark.config.thresholds import LASSO_FALSE_PICKS
 from fs_spark.methods.base import Method, MethodParams, Selection
 
 if TYPE_CHECKING:
-    from fs_spark.maths.sample import Sample
+    from fs_spark.stats.sample import Sample
 
-_FALSE_PICKS = 0.2  # expected from pure noise, under the automatic penalty
 _CV_MULTIPLES = 2.0 ** np.arange(2, -4, -1)  # of the automatic penalty
 
 
@@ -28,14 +28,14 @@ class LassoParams(MethodParams):
 def select(sample: Sample, params: LassoParams, *, seed: int, threads: int) -> Selection:
     from scipy import special
 
-    from fs_spark.maths.design import linear_design
+    from fs_spark.stats.design import linear_design
 
     design = linear_design(sample, seed)
     if isinstance(params.penalty, float):
         penalty = params.penalty
     else:
         tests = max(sample.searched, len(design.owner)) * sample.responses.shape[1]
-        penalty = -special.ndtri(_FALSE_PICKS / 2 / tests) / np.sqrt(sample.effective_rows())
+        penalty = -special.ndtri(LASSO_FALSE_PICKS / 2 / tests) / np.sqrt(sample.effective_rows())
         if params.penalty == "cv":
             penalty = _cross_validate(sample, design.matrix, penalty * _CV_MULTIPLES, params.folds, seed)
     betas, _ = _fit(sample, design.matrix, penalty, seed)
@@ -73,13 +73,13 @@ def _cross_validate(sample: Sample, matrix: np.ndarray, penalties: np.ndarray, f
     """Return the largest of the falling penalties whose loss is within one standard error of the best."""
     from scipy import special
 
-    from fs_spark.maths.metrics import row_losses
+    from fs_spark.stats.scores import row_losses
 
     losses = np.zeros((len(penalties), len(sample)))
-    for test in sample.folds(folds, seed):
-        training, testing = sample.take(~test), sample.take(test)
+    for train, test in sample.folds(folds, seed):
+        training, testing = sample.take(train), sample.take(test)
         for step, penalty in enumerate(penalties):
-            betas, intercepts = _fit(training, matrix[~test], penalty, seed)
+            betas, intercepts = _fit(training, matrix[train], penalty, seed)
             linear = matrix[test] @ betas + intercepts
             losses[step, test] = row_losses(testing, special.expit(linear) if sample.classes else linear)
     best = losses[np.argmin(losses @ sample.weight)]

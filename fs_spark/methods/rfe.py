@@ -12,7 +12,7 @@ from fs_spark.methods.base import Detail, Method, MethodParams, Scoring, Selecti
 from fs_spark.methods.estimators import Estimator, Problem, estimator_problems, fit_trees
 
 if TYPE_CHECKING:
-    from fs_spark.maths.sample import Sample
+    from fs_spark.stats.sample import Sample
 
 
 class RfeParams(MethodParams):
@@ -28,20 +28,18 @@ class RfeParams(MethodParams):
 
 
 def select(sample: Sample, params: RfeParams, *, seed: int, threads: int) -> Selection:
-    from fs_spark.maths.design import tree_matrix
-    from fs_spark.maths.metrics import baseline, named_score
+    from fs_spark.stats.design import tree_matrix
+    from fs_spark.stats.scores import baseline, named_score
 
     matrix, sizes = tree_matrix(sample, seed), list(_sizes(sample.width, params))
     folds = sample.folds(params.folds, seed)
     scores, survival = np.zeros((len(folds), len(sizes))), np.zeros(sample.width)
     # Each fold eliminates on its own training rows, or the curve would flatter whatever fitted them all by luck.
-    for fold, test in enumerate(folds):
-        training, testing, kept = sample.take(~test), sample.take(test), np.arange(sample.width)
+    for fold, (train, test) in enumerate(folds):
+        training, testing, kept = sample.take(train), sample.take(test), np.arange(sample.width)
         for step, size in enumerate(sizes[:-1]):
             kept = np.sort(kept[:size])
-            problem = Problem(
-                matrix[np.ix_(~test, kept)], training.target, training.weight, sample.classes, seed, threads
-            )
+            problem = Problem(matrix[train][:, kept], training.target, training.weight, sample.classes, seed, threads)
             trees = fit_trees(params.estimator, problem)
             scores[fold, step] = named_score(params.scoring, testing, trees.predict(matrix[np.ix_(test, kept)]))
             survival[kept] += 1 + trees.importance / (trees.importance.sum() or 1.0)

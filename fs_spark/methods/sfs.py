@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import Field
 
+from fs_spark.config.thresholds import SFS_FALSE_PICKS, SFS_PATIENCE
 from fs_spark.methods.base import Detail, Method, MethodParams, Scoring, Selection, mask_of, scoring_problems
 
 if TYPE_CHECKING:
-    from fs_spark.maths.sample import Sample
+    from fs_spark.stats.sample import Sample
 
-_PATIENCE = 3  # forward steps past the best size
 _RIDGE = 1e-6
 
 
@@ -26,19 +26,19 @@ class SfsParams(MethodParams):
         return scoring_problems(self.scoring, classes)
 
 
-class _Fold:
+class _Tableau:
     """One fold's regression as a tableau, in which a column enters or leaves by one pivot and nothing is refitted.
 
     The upper rows hold the training rows' cross products, the lower ones the test rows. The last columns are the
     responses, so their lower part is always the test residuals.
     """
 
-    def __init__(self, sample: Sample, matrix: np.ndarray, test: np.ndarray) -> None:
+    def __init__(self, sample: Sample, matrix: np.ndarray, train: np.ndarray, test: np.ndarray) -> None:
         self.testing, self.columns = sample.take(test), matrix.shape[1]
         self.weight = sample.weight[test]
-        table, weight = np.hstack([matrix, sample.responses]), sample.weight[~test]
-        table -= np.average(table[~test], axis=0, weights=weight)
-        products = (table[~test, : self.columns].T * weight) @ table[~test] / weight.sum()
+        table, weight = np.hstack([matrix, sample.responses]), sample.weight[train]
+        table -= np.average(table[train], axis=0, weights=weight)
+        products = (table[train, : self.columns].T * weight) @ table[train] / weight.sum()
         products[np.diag_indices(self.columns)] += _RIDGE
         self.tableau = np.vstack([products, table[test]])
 
@@ -53,7 +53,7 @@ class _Fold:
         return float((self.weight @ self.tableau[self.columns :, self.columns :] ** 2).sum())
 
     def scores_after_pivot(self, candidates: np.ndarray, scoring: str) -> np.ndarray:
-        from fs_spark.maths.metrics import named_score
+        from fs_spark.stats.scores import named_score
 
         test, residuals = self.tableau[self.columns :, : self.columns], self.tableau[self.columns :, self.columns :]
         slopes = self.tableau[: self.columns, self.columns :] / np.diag(self.tableau)[: self.columns, None]
@@ -66,10 +66,10 @@ class _Fold:
 
 
 def select(sample: Sample, params: SfsParams, *, seed: int, threads: int) -> Selection:
-    from fs_spark.maths.design import linear_design
+    from fs_spark.stats.design import linear_design
 
     design = linear_design(sample, seed)
-    folds = [_Fold(sample, design.matrix, test) for test in sample.folds(params.folds, seed)]
+    folds = [_Tableau(sample, design.matrix, *fold) for fold in sample.folds(params.folds, seed)]
     forward, inside = params.direction == "forward", np.zeros(len(design.owner), bool)
 
     def toggle(column: int) -> None:
@@ -84,7 +84,8 @@ def select(sample: Sample, params: SfsParams, *, seed: int, threads: int) -> Sel
     for column in () if forward else range(len(inside)):
         toggle(column)
     # Each column must earn what the luckiest of so many noise columns would: the risk inflation criterion.
-    price = 2 * np.log(5 * max(sample.searched, len(inside))) / sample.effective_rows() / max(sample.classes - 1, 1)
+    tried = max(sample.searched, len(inside))
+    price = 2 * np.log(tried / SFS_FALSE_PICKS) / sample.effective_rows() / max(sample.classes - 1, 1)
     path = [state()]
     while len(candidates := np.flatnonzero(inside != forward)):
         scores = sum(fold.scores_after_pivot(candidates, params.scoring) for fold in folds)
@@ -93,7 +94,7 @@ def select(sample: Sample, params: SfsParams, *, seed: int, threads: int) -> Sel
         size = len(np.unique(design.owner[inside]))
         if params.n is not None and (size >= params.n if forward else size < params.n):
             break
-        if params.n is None and forward and len(path) - _best_step(path, price) > _PATIENCE:
+        if params.n is None and forward and len(path) - _best_step(path, price) > SFS_PATIENCE:
             break
 
     path.sort(key=lambda step: step[0].sum())

@@ -1,1 +1,1 @@
-"""Everything that talks to Spark, through the DataFrame API alone so that Spark Connect can run it."""
+"""What moves rows. Spark is used through the DataFrame API alone, so that Spark Connect can run it."""

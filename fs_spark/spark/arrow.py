@@ -1,22 +1,32 @@
-"""Move data between Spark, Arrow and NumPy, alike on Spark 3.5 and 4."""
+"""Move data between Spark, its Python workers and the driver, alike on Spark 3.5 and 4."""
 
-from __future__ import annotations
-
+import gc
 import pickle
-from collections.abc import Iterator
-from typing import Any
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any, TypeVar
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
-PICKLED = "payload BINARY"
+T = TypeVar("T")
 Batches = Iterator[pa.RecordBatch]
+PICKLED = "payload BINARY"
 
 
-def pickled(value: Any) -> pa.RecordBatch:
-    return pa.RecordBatch.from_pydict({"payload": pa.array([pickle.dumps(value, 5)], pa.binary())})
+def map_to_driver(
+    frame: DataFrame,
+    work: Callable[[Batches], Iterable[T]],
+    merge: Callable[[Iterator[T]], Iterable[T]] | None = None,
+    mergers: int = 1,
+) -> list[T]:
+    """Collect what `work` yields for each partition, after `merge` has reduced it in `mergers` tasks."""
+    results = frame.mapInArrow(lambda batches: _pickled(work(batches)), PICKLED)
+    if merge:
+        results = results.repartition(mergers).mapInArrow(lambda batches: _pickled(merge(_loaded(batches))), PICKLED)
+    return collect_pickled(results)
 
 
 def collect_pickled(frame: DataFrame) -> list[Any]:
@@ -24,13 +34,7 @@ def collect_pickled(frame: DataFrame) -> list[Any]:
 
 
 def collect_batches(frame: DataFrame) -> list[pa.RecordBatch]:
-    if hasattr(type(frame), "toArrow"):
-        return frame.toArrow().to_batches()
-    return collect_pickled(frame.mapInArrow(_pickle_batches, PICKLED))
-
-
-def _pickle_batches(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    yield from map(pickled, batches)
+    return frame.toArrow().to_batches() if hasattr(type(frame), "toArrow") else map_to_driver(frame, iter)
 
 
 def to_spark(spark: SparkSession, table: pa.Table, schema: StructType) -> DataFrame:
@@ -39,22 +43,22 @@ def to_spark(spark: SparkSession, table: pa.Table, schema: StructType) -> DataFr
     return spark.createDataFrame(list(zip(*(column.to_pylist() for column in table.columns), strict=True)), schema)
 
 
-def number_matrix(arrays: pa.ListArray, width: int) -> np.ndarray:
-    """View a column of equally long arrays as (rows, width), without a copy."""
-    return arrays.flatten().to_numpy(zero_copy_only=False).reshape(len(arrays), width)
+def freeze_imports() -> None:
+    """Hide the libraries from the full garbage collection after each task, which takes longer than a small task."""
+    _freeze_once(len(sys.modules))
 
 
-def number_arrays(matrix: np.ndarray) -> pa.ListArray:
-    """Undo `number_matrix`."""
-    rows, width = matrix.shape
-    return pa.ListArray.from_arrays(np.arange(rows + 1, dtype=np.int32) * width, matrix.ravel())
+@cache
+def _freeze_once(_modules: int) -> None:
+    gc.collect()
+    gc.freeze()
 
 
-def as_numbers(values: pa.Array) -> np.ndarray:
-    """Give NaN for a missing value, which among booleans would be None."""
-    return (values.cast(pa.int8()) if pa.types.is_boolean(values.type) else values).to_numpy(zero_copy_only=False)
+def _pickled(values: Iterable[Any]) -> Batches:
+    for value in values:
+        yield pa.record_batch([pa.array([pickle.dumps(value, 5)], pa.binary())], ["payload"])
+    freeze_imports()
 
 
-def text_columns(arrays: pa.ListArray, width: int) -> list[pa.Array]:
-    cells = arrays.flatten().cast(pa.string())
-    return [cells.take(np.arange(column, len(cells), width)) for column in range(width)]
+def _loaded(batches: Batches) -> Iterator[Any]:
+    return (pickle.loads(payload.as_buffer()) for batch in batches for payload in batch["payload"])

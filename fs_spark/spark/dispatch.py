@@ -1,9 +1,8 @@
 """Run independent Python tasks on the executors, through a pandas UDF."""
 
-from __future__ import annotations
-
 import pickle
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -11,20 +10,23 @@ import pandas as pd
 from pyspark import TaskContext
 from pyspark.sql import SparkSession
 
-from fs_spark.spark.arrow import PICKLED, collect_pickled
-from fs_spark.spark.workers import freeze_imports
+from fs_spark.spark.arrow import PICKLED, collect_pickled, freeze_imports
 
 T = TypeVar("T")
 
 
-def run_tasks(spark: SparkSession, tasks: Sequence[Callable[[int], T]]) -> list[T]:
-    """Give each task a partition of a range: with no shuffle, nothing can merge them, and they start in order.
+@dataclass(frozen=True)
+class SparkTasks:
+    spark: SparkSession
 
-    The tasks travel as one closure, so a sample that they share is sent once to each executor.
-    """
-    numbers = spark.range(0, len(tasks), 1, len(tasks))
-    results = dict(collect_pickled(numbers.mapInPandas(partial(_run, list(tasks)), PICKLED)))
-    return [results[number] for number in range(len(tasks))]
+    def __call__(self, tasks: Sequence[Callable[[int], T]]) -> list[T]:
+        """Give each task a partition of a range: with no shuffle, nothing can merge them, and they start in order.
+
+        The tasks travel as one closure, so a sample that they share is sent once to each executor.
+        """
+        numbers = self.spark.range(0, len(tasks), 1, len(tasks))
+        results = dict(collect_pickled(numbers.mapInPandas(partial(_run, list(tasks)), PICKLED)))
+        return [results[number] for number in range(len(tasks))]
 
 
 def _run(tasks: list[Callable[[int], T]], frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:

@@ -1,7 +1,5 @@
 """Put users' names and values into SQL as text, never as code."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping

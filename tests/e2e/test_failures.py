@@ -11,7 +11,7 @@ import pytest
 
 from fs_spark.cli import main
 from fs_spark.pipeline import Run
-from fs_spark.schemas import SCHEMAS
+from fs_spark.outputs.schemas import SCHEMAS
 from tests.e2e.conftest import BIN, ENVIRONMENT, finish, start, stored_verdict, wait_until
 from tests.other_reader import read_table
 

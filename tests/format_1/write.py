@@ -12,7 +12,7 @@ import pandas as pd
 
 import fs_spark
 from fs_spark.ml import FeatureSelector
-from fs_spark.schemas import FORMAT_VERSION
+from fs_spark.outputs.schemas import FORMAT_VERSION
 
 assert FORMAT_VERSION == 1
 ROWS = 1500

@@ -3,12 +3,12 @@ from decimal import Decimal
 
 import pytest
 
-from fs_spark.columns import Declared
-from fs_spark.csv_format.options import CsvOptions
+from fs_spark.inputs.columns import Declared
+from fs_spark.inputs.csv.options import CsvOptions
 from fs_spark.errors import InputError
-from fs_spark.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
-from fs_spark.spark.csv import read_csv
-from fs_spark.spark.files import Listing
+from fs_spark.config.thresholds import MAX_CELL_CHARACTERS, MAX_COLUMNS
+from fs_spark.inputs.csv.reader import read_csv
+from fs_spark.inputs.files import Listing
 
 CLEAN = 'city,amount,ok\nZürich,1234.5,true\n"a, ""b""",-2,false\nZürich,,true\n'
 ROWS = [("Zürich", 1234.5, True), ('a, "b"', -2.0, False), ("Zürich", None, True)]

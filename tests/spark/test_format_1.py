@@ -10,8 +10,8 @@ import fs_spark
 from fs_spark.cli import main
 from fs_spark.errors import OutputError
 from fs_spark.ml import FeatureSelectorModel
-from fs_spark.schemas import SCHEMAS
-from fs_spark.spark.store import Store
+from fs_spark.outputs.schemas import SCHEMAS
+from fs_spark.outputs.store import Store
 from tests.conftest import ROOT
 from tests.other_reader import read_table
 from tests.samples import FILTERS_ONLY

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from fs_spark import select_features
-from fs_spark.config import load_config
+from fs_spark.config.settings import load_config
 from fs_spark.spark.census import take_census
-from fs_spark.spark.packing import Unpacker
-from fs_spark.spark.pandas_frames import from_pandas
-from fs_spark.spark.prepare import Table, lay_out
+from fs_spark.spark.table import Unpacker
+from fs_spark.inputs.pandas_frames import from_pandas
+from fs_spark.inputs.features import Table, lay_out
 from fs_spark.spark.reading import Reading
-from fs_spark.spark.sampling import Drawn, draw_pool
+from fs_spark.spark.sample import Drawn, draw_pool
 from tests.samples import DRIVERS, FILTERS_ONLY, QUICK, by_feature, coin, planted
 
 pytestmark = pytest.mark.usefixtures("spark")

@@ -5,9 +5,9 @@ import pytest
 import fs_spark
 from fs_spark.errors import OutputError
 from fs_spark.result import Result
-from fs_spark.schemas import SCHEMAS
-from fs_spark.spark.store import Store
-from fs_spark.spark.views import VIEWS
+from fs_spark.outputs.schemas import SCHEMAS
+from fs_spark.outputs.store import Store
+from fs_spark.outputs.views import VIEWS
 from tests.other_reader import read_table
 from tests.samples import FILTERS_ONLY, planted
 
@@ -98,7 +98,7 @@ def test_a_catalog_gets_tables_views_and_comments(spark, result):
 
 
 def test_a_folder_given_as_a_uri_is_checked_and_written_through_spark(spark, result, tmp_path, monkeypatch):
-    monkeypatch.setattr("fs_spark.spark.store.local_path", lambda _: None)  # as for s3:// or abfss://
+    monkeypatch.setattr("fs_spark.outputs.store.local_path", lambda _: None)  # as for s3:// or abfss://
     store = Store(spark, (tmp_path / "out").as_uri())
     store.check_writable()
     assert store.write(result.tables)

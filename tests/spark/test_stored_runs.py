@@ -10,7 +10,7 @@ import pytest
 import fs_spark
 from fs_spark.cli import main
 from fs_spark.errors import FsSparkError, OutputError
-from fs_spark.schemas import SCHEMAS
+from fs_spark.outputs.schemas import SCHEMAS
 from tests.conftest import ROOT
 from tests.other_reader import read_table
 from tests.samples import FILTERS_ONLY, planted

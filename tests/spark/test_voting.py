@@ -15,7 +15,7 @@ from fs_spark.errors import ConfigError, MethodError
 from fs_spark.methods import METHODS
 from fs_spark.methods.base import Method, MethodParams, Selection
 from fs_spark.ml import FeatureSelector
-from fs_spark.spark.pandas_frames import from_pandas
+from fs_spark.inputs.pandas_frames import from_pandas
 from tests.samples import DRIVERS, QUICK, by_feature, coin, planted
 
 pytestmark = pytest.mark.usefixtures("spark")

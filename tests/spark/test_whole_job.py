@@ -13,7 +13,7 @@ import fs_spark
 from fs_spark import demo
 from fs_spark.cli import main
 from fs_spark.methods import METHODS
-from fs_spark.schemas import FORMAT_VERSION, SCHEMAS
+from fs_spark.outputs.schemas import FORMAT_VERSION, SCHEMAS
 from tests.conftest import ROOT
 from tests.other_reader import read_table
 from tests.samples import by_feature

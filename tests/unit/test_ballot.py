@@ -4,7 +4,7 @@ import numpy as np
 
 from fs_spark.methods import METHODS
 from fs_spark.methods.base import Selection
-from fs_spark.verdict.ballot import Ballot, Voter
+from fs_spark.selection.ballot import Ballot, Voter
 
 
 def ballot_of(*replicates):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fs_spark.maths.codes import find_codes
+from fs_spark.stats.codes import find_codes
 
 ROWS = 5000
 RANDOM = np.random.default_rng(0)

@@ -5,10 +5,10 @@ from contextlib import nullcontext
 
 import pytest
 
-from fs_spark.config import load_config, parse_setting
+from fs_spark.config.settings import load_config, parse_setting
 from fs_spark.errors import ConfigError, InputError
 from fs_spark.redaction import redact, redact_condition
-from fs_spark.target import Size, infer_target
+from fs_spark.inputs.target import Size, infer_target
 from tests.conftest import ROOT
 
 

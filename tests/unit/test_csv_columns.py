@@ -1,12 +1,12 @@
 import pyarrow as pa
 import pytest
 
-from fs_spark.columns import Declared
-from fs_spark.csv_format.columns import Reading, decide
-from fs_spark.csv_format.layout import Layout
-from fs_spark.csv_format.options import CsvOptions
-from fs_spark.csv_format.profile import Profile
-from fs_spark.csv_format.profiler import Profiler
+from fs_spark.inputs.columns import Declared
+from fs_spark.inputs.csv.columns import Reading, decide
+from fs_spark.inputs.csv.layout import Layout
+from fs_spark.inputs.csv.options import CsvOptions
+from fs_spark.inputs.csv.profile import Profile
+from fs_spark.inputs.csv.profiler import Profiler
 from fs_spark.errors import InputError
 
 BATCH = pa.schema({"cells": pa.list_(pa.string()), "misfit": pa.string(), "file": pa.string(), "start": pa.int64()})

@@ -2,8 +2,8 @@
 
 import re
 
-from fs_spark.config import config_model, documented_keys
-from fs_spark.schemas import SCHEMAS
+from fs_spark.config.settings import config_model, documented_keys
+from fs_spark.outputs.schemas import SCHEMAS
 from tests.conftest import ROOT
 
 

@@ -9,12 +9,12 @@ import pytest
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression
 
-from fs_spark.config import Sampling
-from fs_spark.maths.design import linear_design
+from fs_spark.config.settings import Sampling
+from fs_spark.stats.design import linear_design
 from fs_spark.methods import METHODS
 from fs_spark.methods.beta import coefficients
 from fs_spark.methods.estimators import Estimator, Problem, fit_trees
-from fs_spark.verdict.fits import draw_replicate
+from fs_spark.selection.fits import draw_replicate
 from tests.samples import DRIVERS, TASKS, coin, picks, planted, sample_of
 
 every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
-from fs_spark.config import Sampling
-from fs_spark.maths.correlation import variance_inflation
-from fs_spark.maths.design import encode_out_of_fold, leading_responses, tree_matrix
-from fs_spark.maths.interactions import best_interactions
-from fs_spark.maths.metrics import headline_score
-from fs_spark.maths.twins import similarities
-from fs_spark.verdict.fits import draw_replicate
+from fs_spark.config.settings import Sampling
+from fs_spark.stats.association import variance_inflation
+from fs_spark.stats.design import encode_out_of_fold, leading_responses, tree_matrix
+from fs_spark.stats.interactions import best_interactions
+from fs_spark.stats.scores import headline_score
+from fs_spark.stats.twins import similarities
+from fs_spark.selection.fits import draw_replicate
 from tests.samples import TASKS, coin, planted, sample_of
 
 

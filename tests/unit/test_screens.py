@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from sklearn import datasets
 
-from fs_spark.columns import Target
-from fs_spark.verdict import screens
-from fs_spark.verdict.leaks import leak
+from fs_spark.inputs.columns import Target
+from fs_spark.selection import screens
+from fs_spark.selection.leaks import leak
 from tests.samples import as_pool, coin, plan_for, statistics_of
 
 ROWS = 3000

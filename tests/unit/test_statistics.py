@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from fs_spark.maths.correlation import pearson
-from fs_spark.maths.tally import total
+from fs_spark.stats.association import pearson
+from fs_spark.stats.tally import total
 from tests.samples import TASKS, as_pool, coin, plan_for, planted, statistics_of
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from fs_spark.verdict.judge import CrossValidation
-from fs_spark.verdict.trim import Curve
+from fs_spark.selection.judge import CrossValidation
+from fs_spark.selection.trim import Curve
 from tests.samples import planted, sample_of
 
 

@@ -1,0 +1,159 @@
+"""What each command does. Settings and paths are checked before a JVM is started."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fs_spark.cli.exports import print_rows
+from fs_spark.cli.progress import TerminalProgress
+from fs_spark.cli.text import open_console, plain, table
+from fs_spark.config.loading import load_config, parse_setting
+from fs_spark.config.settings import Config
+from fs_spark.errors import ConfigError, InputError, OutputError, did_you_mean, list_problems
+from fs_spark.inputs.locations import local_path, name_parts, schema_parts
+from fs_spark.outputs.report.files import check_report, default_report
+from fs_spark.redaction import condition_secrets, url_holds_secret
+from fs_spark.spark.session import count_tasks, get_session, platform_provides_session
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import SparkSession
+
+    from fs_spark.result import Result
+
+_BRIEF_BYTES = 20_000_000
+_SLOW_IMPORTS = ("pandas", "pyarrow.parquet", "scipy.stats", "matplotlib.figure")
+
+
+def run(options: Namespace) -> None:
+    # Databricks passes a parameter that was left empty as an empty value.
+    settings = dict(parse_setting(assignment) for assignment in options.set if assignment)
+    named = ("input", "target", "output", "exclude", "report", "run_id", "name")
+    settings |= {key: getattr(options, key) for key in named if getattr(options, key)}
+    config = load_config(settings, options.config)
+    if absent := [f"{key}: is required; give --{key}" for key in ("input", "output") if not getattr(config, key)]:
+        raise ConfigError(list_problems(absent))
+    _run(config, options.verbose)
+
+
+def demo(options: Namespace) -> None:
+    from fs_spark import demo
+
+    settings = dict(map(parse_setting, options.set)) | {"target": demo.TARGET, "output": options.output or "out/demo"}
+    selected = set(_run(load_config(settings), options.verbose, demo.portfolio()).selected)
+    console = open_console()
+    truth = [*(("driver", *each) for each in demo.DRIVERS.items()), *(("trap", *each) for each in demo.TRAPS.items())]
+    rows = [[name, role, why, "yes" if name in selected else "no"] for role, name, why in truth]
+    noise = sorted(selected - {*demo.DRIVERS, *demo.TRAPS})
+    console.print(
+        "", plain("How the portfolio was made", "bold"), table(("Column", "Role", "Truth", "Selected"), rows), sep="\n"
+    )
+    console.print(plain(f"Every other column is noise. Noise selected: {', '.join(noise) or 'none'}."))
+
+
+def sql(options: Namespace) -> None:
+    spark = _session_to_read(options)
+    from fs_spark.outputs.store import Store
+    from fs_spark.spark.sql import explained
+
+    with explained(OutputError, "the query failed"):
+        frame = Store(spark, options.output).query(options.query)
+        headers, rows = frame.columns, frame.collect()
+    print_rows(headers, rows, options.format)
+
+
+def delete(options: Namespace) -> None:
+    spark = _session_to_read(options, finished=False)
+    from fs_spark.outputs.store import Store
+
+    Store(spark, options.output).delete(options.run)
+    open_console().print(plain(f"Run {options.run} is removed from {options.output}"), soft_wrap=True)
+
+
+def report(options: Namespace) -> None:
+    from fs_spark.api import load
+
+    place = options.report or default_report(options.output)
+    if place is None:
+        raise ConfigError(f"--report: is required, since {options.output} is not a folder on this machine")
+    check_report(place)
+    load(options.output, options.run_id, name=options.name, spark=_session_to_read(options)).report(place)
+    open_console().print(plain(f"Report: {place}"), soft_wrap=True)
+
+
+def explain(options: Namespace) -> None:
+    spark = _session_to_read(options)
+    from fs_spark.api import load
+    from fs_spark.cli.results import print_explanation
+    from fs_spark.outputs.store import Store
+
+    result = load(options.output, options.run_id, name=options.name, spark=spark)
+    newest = {(run.name, run.target): run.run_id for run in Store(spark, options.output).finished()}
+    print_explanation(open_console(), result, options.feature, newest)
+
+
+def compare(options: Namespace) -> None:
+    spark = _session_to_read(options)
+    from fs_spark.api import load
+    from fs_spark.cli.results import print_comparison
+
+    print_comparison(open_console(), *(load(options.output, run_id, spark=spark) for run_id in options.runs))
+
+
+def _run(config: Config, verbose: bool, data: pd.DataFrame | None = None) -> Result:
+    source, output = config.input or "", str(config.output)
+    brief = not source or _is_brief(source)
+    progress, log = TerminalProgress(open_console(stderr=True)), _log_file(verbose)
+    with progress.stage("start"):
+        settings = {**_catalog(schema_parts(output) or name_parts(source)), **config.spark}
+        spark = get_session(
+            settings, log=log, secrets=condition_secrets(config.filter), brief=brief, preload=_SLOW_IMPORTS
+        )
+        from fs_spark import api
+        from fs_spark.cli.results import print_result
+    progress.count_tasks = partial(count_tasks, spark)
+    result, report = api.run(spark, config, progress, data)
+    places = {"Tables": output, "Report": report, "Spark log": log}
+    print_result(open_console(), result, places)
+    return result
+
+
+def _is_brief(source: str) -> bool:
+    """Tell whether the input is a small local file, and refuse one that is plainly not there."""
+    path = local_path(source)
+    if path is None or name_parts(source) or any(mark in source for mark in "*?[{"):
+        return False
+    if not path.exists():
+        if platform_provides_session() and Path(source).is_absolute():
+            return False  # it may be on the cluster's own file system
+        nearby = did_you_mean(path.name, os.listdir(path.parent)) if path.parent.is_dir() else ""
+        raise InputError(f"input: there is no file at {source}{nearby}")
+    files = [path] if path.is_file() else path.rglob("*")
+    return sum(file.stat().st_size for file in files) < _BRIEF_BYTES
+
+
+def _session_to_read(options: Namespace, *, finished: bool = True) -> SparkSession:
+    if url_holds_secret(options.output):
+        raise ConfigError("--output: a URL may hold no password or query string; give credentials in Spark's settings")
+    schema, folder = schema_parts(options.output), local_path(options.output)
+    is_here = not schema and not platform_provides_session()
+    if folder and is_here and not (folder / "runs" if finished else folder).is_dir():
+        raise OutputError(f"there is no finished run in {options.output}")
+    return get_session(_catalog(schema), log=_log_file(options.verbose), brief=True)
+
+
+def _catalog(name: list[str] | None) -> dict[str, str]:
+    """Spark's default catalog would forget its names when this process ends."""
+    return {"spark.sql.catalogImplementation": "hive"} if name else {}
+
+
+def _log_file(verbose: bool) -> Path | None:
+    if verbose or platform_provides_session():
+        return None
+    with tempfile.NamedTemporaryFile(prefix="fs-spark-", suffix=".log", delete=False) as file:
+        return Path(file.name)

@@ -1,0 +1,1 @@
+"""The settings of a run, and the thresholds that no setting changes."""

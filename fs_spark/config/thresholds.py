@@ -1,0 +1,109 @@
+"""Every fixed number that decides a verdict, with its reason. Each run stores them, in `runs.thresholds`."""
+
+# Limits of the input
+MAX_COLUMNS = 20_000  # Spark compiles code for each column
+MAX_CLASSES = 100  # the sums and the models grow with each
+MAX_LEVELS = 1_000  # of one category; rarer levels share a bin, which bounds the sums
+MAX_LEVEL_CHARACTERS = 200  # a longer level is shortened and stays distinct, which bounds the sample
+MAX_CELL_CHARACTERS = 1_000_000  # in a CSV file; more is a quote that was never closed
+MAX_PARTS = 200  # values of `sampling.column`, each of which costs a fit of every method
+
+# Types and the target
+FEW_VALUES = 20  # up to this many, a value has rows enough for a bin of its own, and digits may well be codes
+AMOUNTS_DISTINCT = 0.8  # share of distinct cells that makes digits amounts; below IDENTIFIER_DISTINCT on purpose
+STRAY_ZEROS = 0.01  # share of numbers with a leading zero that could be slips as well as codes
+FEW_CLASSES = 10  # whole numbers with more values are an amount
+COUNT_VALUES = 5  # with fewer, a count's tail cannot be told from a rare class
+COUNT_TAIL_SHARE = 0.02  # a class this small at the end of a falling row of them is a count's tail
+FEW_EVENTS = 30  # with fewer rows, a class's rate in a bin is mostly luck
+TOP_STRATUM_SHARE = 0.05  # a regression target's top quartile, which ties can shrink, must keep this to be the event
+
+# The split and the samples
+SMALL_TABLE_ROWS = 250_000  # up to both of these the driver holds the table, and bins are cut on every training row
+SMALL_TABLE_CELLS = 20_000_000  # 160 MB of numbers; a larger table's probe has no more either
+PROBE_ROWS = 60_000  # each edge is then within about 0.2% of its quantile
+FEWEST_PROBE_ROWS = 2_000  # amounts must have a chance to repeat, or they would pass for identifiers
+PROBE_CLUSTERS = 500  # with fewer groups in it, a probe of whole groups would be too lumpy to cut bins on
+COMMON_COPIES = 10  # so many equal rows are separate observations, if chance explains them or they are common too
+COMMON_SHARE = 0.005  # such a share of the table on one side would unbalance the split
+FEWEST_HELD_GROUPS = 100  # a score on fewer says little, whatever their rows
+STRADDLERS_TESTED = 1 / 3  # of the units on both sides of a fold's start; the others train
+REPLICATE_CELLS = 3_000_000  # linear methods hold several float copies of a replicate
+
+# Special codes
+CODE_ROWS = 5  # a code repeats
+CODE_SHARE = 0.005  # of the rows, for a value that only its place gives away
+CODES_AT_ONE_END = 5  # more would be a second range of real values
+CODE_GAP = 2.5  # times the step between the real values beside it, so one skipped value is no gap
+CODE_SPIKE = 10.0  # times the rows of the values around it, which rounding alone seldom gives
+CODE_NEIGHBOURS = 5  # values on each side, enough for a usual step and count
+CODE_AMOUNTS = 10  # distinct values make a range that another can lie far outside
+CODE_HEAP = 2.0  # times the rows of the lowest amounts, which a thin tail of them would not have
+SMALLEST_NINES = 95  # 9 is an ordinary count; and up to 99, a common value is a price or a percentage
+
+# Bins, pairs and drift
+RARE_LEVEL_ROWS = 10  # among many levels, one with fewer has no rate of its own
+PAIR_PARTNERS = 25  # per feature, so that the sums grow with the features and not with their square
+PAIR_MARGIN = 0.15  # the probe may understate an association by this much
+PSI_LIMIT = 0.25  # credit scoring's usual mark of a major shift
+DRIFT_ALPHA = 0.01  # for all of a feature's periods together
+
+# Identifiers and leaks
+SCREEN_ROWS = 30  # on fewer, any column can look like either
+IDENTIFIER_DISTINCT = 0.9  # share of distinct texts; some rows may repeat
+IDENTIFIER_ROWS_PER_VALUE = 50  # a column named like one with more is a code, such as a product's
+IDENTIFIER_TIES = 12  # a measurement that should have had so many ties, and has none, is no measurement
+IDENTIFIER_SPAN = 2  # times the rows: numbering them leaves few gaps
+IDENTIFIER_SIZE = 1e7  # from here on, numbers of one length are account numbers
+LEAK_ERROR = 0.02  # share of misplaced rows; the best honest features of well-known tables misplace 4% or more
+LEAK_CONFIDENCE = 0.9  # that the error is within its limit: a small table can be separable by honest means
+RELABELLED_ERROR = 0.03  # a value per class is the target under another name, even with some slips
+LEAK_GLANCE_ACCURACY = 0.6  # of the coarse bins; below it no finer rule comes near a leak
+LEAK_RANK_CORRELATION = 0.99  # with a regression target, which leaves no room for chance
+LEAK_EQUAL_SHARE = 0.95  # of the rows in which a column is the target itself
+LEAK_FILLED_SHARE = 0.1  # of one class; a rarer field may be honest
+LEAK_NON_ZERO_SHARE = 0.3  # the same for an amount, since rare flags are zero too
+FLAG_VALUES = 3  # a number with no more is a flag, and no amount
+LEAK_FILLED_ROWS = 10  # expected in the other classes, had they been filled alike
+LEAK_STRAY_FILL = 0.005  # the other classes' rate beside that one's: corrections and slips
+PAIR_IDENTITY_CORRELATION = 0.999  # with a regression target; two honest drivers can pass 0.99
+PAIR_GLANCE_DISORDER = 0.4  # beside the 1 of a useless pair; a leak is far below it
+PAIRS_TRIED = 4_000  # of the strongest features with any other, and as many alike ones: all pairs of 64 features
+PAIRS_CLOSELY_TRIED = 300  # a leak is among the most orderly
+
+# Warnings
+CLEAR_ALPHA = 0.01  # over all features: what is left beyond this is plainly real
+DOUBTFUL_IV = 1.5  # the best application data stays near 1
+DOUBTFUL_PAIR_ERROR = 0.1  # a pair this good is no proof of a leak, but is rare without one
+DOUBTFUL_AUC = 0.98  # in a table that is known to hold leaks
+PREDICTIVE_IV = 0.02  # credit scoring's usual floor
+NUMERAL_LEVELS = 50  # fewer codes of digits are no likely amount
+NUMERAL_SHARE = 0.9  # of those levels, which leaves room for words such as "unknown"
+
+# The methods
+MAJORITY = 0.5  # of a method's replicates, and of the methods' weight; a tie is no vote
+LASSO_FALSE_PICKS = 0.2  # expected from pure noise under the automatic penalty
+SFS_FALSE_PICKS = 0.2  # the same for the price of a column
+SFS_PATIENCE = 3  # steps past the best size, since one column may help only beside the next
+FEWEST_SHADOWS = 16  # with fewer, the luckiest noise column beats them all too often
+SHADOWS_KEPT = 64  # as features drop out, the luckiest noise must not meet ever weaker opponents
+FLAGGED_ROWS = 5  # missing or coded rows, before a linear model gets a column for them
+ENCODING_PRIOR_ROWS = 10.0  # shrinks a rare level's mean target towards the table's
+TWIN_FLOOR = 0.5  # a category that shares less with another feature is far from a twin, and is not measured further
+TWIN_ROWS_PER_LEVEL = 5  # with fewer, a category seems to determine anything
+
+# The evidence rule
+INTERACTION_ALPHA = 0.05  # a pair has had its own search allowed for already
+SIGNAL_ALPHA = 0.005  # for each of the three tests that can show a table to have any signal
+WEAK_EFFECT_SHAPE = 0.3  # a weak effect's p-value is taken to follow Beta(0.3, 1): below 0.05 two times in five
+MANY_WEAK_EFFECTS_PRIOR = 0.1  # most tables have hardly any
+FEW_WEAK_EFFECTS_SHARE = 0.02  # what "hardly any" means, or two features if that is less
+MOST_NOMINEES = 200  # each is shuffled in every fold
+MOST_EXPLAINED = 4.0  # times the loss that remains, which a strong model's allowance would otherwise swamp
+CLEAR_COST_ERRORS = 3.0  # standard errors: a rare flag moves the total little, but beyond doubt
+CLEAR_COST_ALLOWANCE = 0.25  # the share of the allowance that a cost so clear gets
+NOTABLE_IMPORTANCE = 0.005  # a smaller one would be printed as 0%
+
+
+def all_thresholds() -> dict[str, float]:
+    return {name: value for name, value in globals().items() if name.isupper()}

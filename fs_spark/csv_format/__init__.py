@@ -1,1 +1,0 @@
-"""What a CSV file means: its layout, and the type of each column. Nothing here imports Spark."""

@@ -1,0 +1,27 @@
+"""What the stages of a run have found, side by side."""
+
+from dataclasses import dataclass
+
+from fs_spark.selection.ballot import Ballot
+from fs_spark.selection.candidates import Candidates, Verdicts
+from fs_spark.selection.choice import Choice
+from fs_spark.selection.fits import Fit
+from fs_spark.selection.holdout import Scored
+from fs_spark.selection.screens import Screened
+from fs_spark.spark.census import Census
+from fs_spark.spark.scan import Holdout
+from fs_spark.stats.measured import Measured
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    census: Census
+    holdout: Holdout
+    measured: Measured
+    screened: Screened
+    candidates: Candidates
+    fits: list[Fit]
+    ballot: Ballot
+    choice: Choice
+    verdicts: Verdicts
+    scores: list[Scored]

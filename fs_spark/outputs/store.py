@@ -1,0 +1,274 @@
+"""Write runs to Delta tables and read them back, in a folder or in a catalog.
+
+Delta has no transaction across tables. So `runs` is written last, readers join through it, and every table is
+partitioned by run: a retry replaces its own rows, and cannot conflict with another run.
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+from filelock import FileLock
+from pyspark.errors import AnalysisException, ParseException
+from pyspark.sql import DataFrame, SparkSession, functions, types
+from pyspark.sql.pandas.types import from_arrow_type
+
+from fs_spark.errors import OutputError, did_you_mean
+from fs_spark.inputs.files import list_files
+from fs_spark.inputs.locations import absolute, local_path, schema_parts
+from fs_spark.outputs.schemas import FORMAT_VERSION, OWNER_MARK, SCHEMAS
+from fs_spark.outputs.views import LINE_NAME, VIEWS, view_queries
+from fs_spark.spark import sql
+from fs_spark.spark.arrow import collect_batches, to_spark
+
+_FORMAT_KEY = "fs_spark_format"
+_ATTEMPTS = 4
+_WRITERS = 3
+_LOST_RACE = re.compile("DELTA_(PROTOCOL_CHANGED|METADATA_CHANGED|CONCURRENT)|Concurrent\\w+Exception|ALREADY_EXISTS")
+_ONLY_DESCRIBES = re.compile(r"\s*(SHOW|DESC|DESCRIBE|EXPLAIN)\s", re.IGNORECASE)
+_NO_TABLE = re.compile("PATH_NOT_FOUND|DELTA_(PATH_DOES_NOT_EXIST|MISSING_DELTA_TABLE|TABLE_NOT_FOUND|SCHEMA_NOT_SET)")
+
+
+def spark_schema(name: str) -> types.StructType:
+    schema = SCHEMAS[name]
+    fields = []
+    for field in schema.arrow:
+        # A column keeps the format that added it, so a table's highest is its own.
+        metadata = {"comment": schema.columns[field.name][1], _FORMAT_KEY: FORMAT_VERSION}
+        fields.append(types.StructField(field.name, from_arrow_type(field.type), metadata=metadata))
+    return types.StructType(fields)
+
+
+class Finished(NamedTuple):
+    run_id: str
+    name: str
+    target: str
+
+
+class Store:
+    def __init__(self, spark: SparkSession, output: str) -> None:
+        self.spark, self.output = spark, output
+        self.schema = schema_parts(output)
+        self.folder = None if self.schema else local_path(output)
+
+    def check_writable(self) -> None:
+        """Find out now, and not after the long work, that the output is unwritable or someone else's."""
+        with sql.explained(OutputError, f"cannot write to {self.output}"):
+            if self.schema:
+                self._create_schema()
+            for name in (*SCHEMAS, *(VIEWS if self.schema else ())):
+                self._open(name)
+            if self.folder:
+                if any((self.folder / mark).exists() for mark in ("_delta_log", "_SUCCESS")):
+                    raise OutputError(f"output: {self.output} is a table itself, which results in it would spoil")
+                _probe(self.folder, self.output)
+            else:
+                self._write_table("runs", SCHEMAS["runs"].arrow.empty_table(), None)
+
+    def write(self, tables: Mapping[str, pa.Table], *, new_id: bool = False) -> bool:
+        """Store a run, unless one of its name is finished. `new_id` says that nothing can have its name yet."""
+        run_id = tables["runs"]["run_id"][0].as_py()
+        replacing = None if new_id else run_id
+        with sql.explained(OutputError, f"cannot write to {self.output}"), self._lock():
+            if not new_id and run_id in self.run_ids():
+                return False
+            with ThreadPoolExecutor(_WRITERS) as writers:
+                others = [name for name in SCHEMAS if name != "runs"]
+                list(writers.map(lambda name: self._write_table(name, tables[name], replacing), others))
+            if self.schema:
+                for view, query in view_queries(self._sql_name).items():
+                    self.spark.sql(f"CREATE OR REPLACE VIEW {self._sql_name(view)} AS {query}")
+            self._write_table("runs", tables["runs"], replacing)
+        return True
+
+    def finished(self) -> list[Finished]:
+        """Return the finished runs, oldest first."""
+        with sql.explained(OutputError, f"cannot read {self.output}"):
+            runs = self._open("runs")
+            if runs is None:
+                return []
+            rows = _in_current_format("runs", runs).selectExpr("unix_micros(finished_at)", *Finished._fields).collect()
+        return [Finished(*row[1:]) for row in sorted(rows)]
+
+    def run_ids(self) -> list[str]:
+        return [run.run_id for run in self.finished()]
+
+    def read(self, run_id: str | None = None, name: str | None = None) -> dict[str, pa.Table]:
+        """Return every table of one finished run: by default the newest, of all or of the line `name`."""
+        with sql.explained(OutputError, f"cannot read {self.output}"):
+            runs = self.finished()
+            if not runs:
+                raise OutputError(f"there is no finished run in {self.output}")
+            finished = [run.run_id for run in runs if name in (None, run.name)]
+            if not finished:
+                hint = did_you_mean(str(name), [run.name for run in runs]) or f"; the newest is {runs[-1].name!r}"
+                raise OutputError(f"there is no run with the name {name!r} in {self.output}{hint}")
+            if run_id is not None and run_id not in finished:
+                hint = did_you_mean(run_id, finished) or f"; the newest is {finished[-1]!r}"
+                raise OutputError(f"there is no finished run {run_id!r} in {self.output}{hint}")
+
+            def read_table(name: str) -> pa.Table:
+                schema = SCHEMAS[name].arrow
+                rows = self._require(name).where(functions.col("run_id") == (run_id or finished[-1]))
+                batches = collect_batches(rows.select(*schema.names))
+                return pa.Table.from_batches(batches).cast(schema) if batches else schema.empty_table()
+
+            with ThreadPoolExecutor(_WRITERS) as readers:
+                return dict(zip(SCHEMAS, readers.map(read_table, SCHEMAS), strict=True))
+
+    def delete(self, run_id: str) -> None:
+        """Remove a run, finished or not. `runs` goes first, so that a half-removed run is in no view."""
+        with sql.explained(OutputError, f"cannot write to {self.output}"):
+            tables = {name: self._open(name) for name in reversed(SCHEMAS)}
+            runs = {
+                name: frame.select("run_id").distinct().collect() for name, frame in tables.items() if frame is not None
+            }
+            holding = [name for name, rows in runs.items() if (run_id,) in rows]
+            if not holding:
+                known = {row.run_id for rows in runs.values() for row in rows}
+                raise OutputError(f"there is no run {run_id!r} in {self.output}{did_you_mean(run_id, known)}")
+            with self._lock():
+                for name in holding:
+                    self._write_table(name, SCHEMAS[name].arrow.empty_table(), run_id)
+
+    def query(self, statement: str) -> DataFrame:
+        """Run SQL in which the tables and views go by their plain names, and hold finished runs only."""
+        with sql.explained(OutputError, "the query failed"):
+            words = set(re.findall(r"\w+", statement.lower()))
+            views = {name: query for name, query in view_queries(str).items() if name in words}
+            words |= set(re.findall(r"\w+", " ".join(views.values())))
+            runs = self._require("runs")
+            runs.createOrReplaceTempView("runs")
+            for name in words & SCHEMAS.keys() - {"runs"}:
+                self._require(name).join(runs.select("run_id"), "run_id", "left_semi").createOrReplaceTempView(name)
+            for name, query in views.items():
+                self.spark.sql(query).createOrReplaceTempView(name)
+            self._refuse_writes(statement)
+            return self.spark.sql(statement)
+
+    def _refuse_writes(self, statement: str) -> None:
+        """Spark's own parser decides: it describes a query, and nothing else."""
+        if _ONLY_DESCRIBES.match(statement):
+            return
+        try:
+            self.spark.sql(f"DESCRIBE QUERY\n{statement}")
+        except ParseException as error:
+            refusal = f"only a query can run here, and this is none: {sql.first_line(error)}"
+            raise OutputError(f"{refusal} To remove a run, use fs-spark delete") from error
+
+    def _path(self, name: str) -> str:
+        return f"{absolute(self.output)}/{name}"
+
+    def _sql_name(self, name: str) -> str:
+        return sql.qualified([*(self.schema or ()), name])
+
+    def _create_schema(self) -> None:
+        catalog, name = (self.schema or [""])[0], sql.qualified(self.schema or ())
+        if not self.spark.catalog.databaseExists(name):
+            if catalog.lower() not in {each.name.lower() for each in self.spark.catalog.listCatalogs()}:
+                raise OutputError(f"output: there is no catalog {catalog!r}; for a folder, write ./{self.output}")
+            self.spark.sql(f"CREATE SCHEMA IF NOT EXISTS {name}")
+
+    def _lock(self) -> AbstractContextManager[object]:
+        """Keep two runs from committing at once on a plain file system, where Delta cannot."""
+        if self.folder is None or "DATABRICKS_RUNTIME_VERSION" in os.environ:
+            return nullcontext()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder / ".fs-spark.lock")
+
+    def _require(self, name: str) -> DataFrame:
+        frame = self._open(name)
+        if frame is None:
+            raise OutputError(f"there is no finished run in {self.output}: it has no table {name!r}")
+        return _in_current_format(name, frame)
+
+    def _open(self, name: str) -> DataFrame | None:
+        """Return our table, or None if nothing is there; refuse anything else."""
+        if self.schema:
+            frame = (
+                self.spark.table(self._sql_name(name)) if self.spark.catalog.tableExists(self._sql_name(name)) else None
+            )
+            foreign = False
+        else:
+            frame, foreign = self._open_path(name)
+        if frame is not None:
+            metadata = {field.name: field.metadata for field in frame.schema}
+            foreign = metadata.get("run_id", {}).get("comment") != OWNER_MARK
+            if (version := max(each.get(_FORMAT_KEY, 0) for each in metadata.values())) > FORMAT_VERSION:
+                raise OutputError(f"{self.output} is in format {version}; upgrade fs-spark to use it")
+        if foreign:
+            raise OutputError(
+                f"{self.output} already holds a {name!r} that fs-spark did not write; choose another output"
+            )
+        return frame
+
+    def _open_path(self, name: str) -> tuple[DataFrame | None, bool]:
+        """Return the Delta table at the path, or else whether the path holds someone else's files."""
+        local = self.folder and self.folder / name
+        # Spark is always asked for `runs`, so that a session without Delta fails before the long work.
+        if local is None or name == "runs" or any(local.glob("_delta_log/*.json")):
+            try:
+                frame = self.spark.read.format("delta").load(self._path(name))
+                _ = frame.schema  # Spark Connect looks only now
+            except AnalysisException as error:
+                if not _NO_TABLE.search(str(error)):
+                    raise
+            else:
+                return frame, False
+        # A first write that was killed leaves a log without a commit, and perhaps its run's files.
+        if local is None:
+            return None, any("/run_id=" not in file.path for file in list_files(self.spark, self._path(name), 100))
+        entries = [entry.name for entry in local.iterdir()] if local.is_dir() else []
+        unfinished = "_delta_log" in entries and all(entry.startswith(("_delta_log", "run_id=")) for entry in entries)
+        return None, local.is_file() or (bool(entries) and not unfinished)
+
+    def _write_table(self, name: str, table: pa.Table, replacing: str | None) -> None:
+        rows = to_spark(self.spark, table, spark_schema(name)).coalesce(1)
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                if replacing is not None and self._open(name) is not None:
+                    return self._replace_run(name, rows, replacing)
+                writer = rows.write.format("delta").partitionBy("run_id").mode("append").option("mergeSchema", True)
+                return writer.saveAsTable(self._sql_name(name)) if self.schema else writer.save(self._path(name))
+            except Exception as error:
+                # Another run created the table first. Nothing of ours was committed, so trying again is safe.
+                if attempt == _ATTEMPTS or not _LOST_RACE.search(f"{type(error).__name__} {error}"):
+                    raise
+        return None
+
+    def _replace_run(self, name: str, rows: DataFrame, run_id: str) -> None:
+        if self.schema:
+            rows.writeTo(self._sql_name(name)).option("mergeSchema", "true").overwrite(
+                functions.col("run_id") == run_id
+            )
+        else:
+            writer = rows.write.format("delta").mode("overwrite").option("mergeSchema", True)
+            writer.option("replaceWhere", f"run_id = '{run_id}'").save(self._path(name))
+
+
+def _in_current_format(name: str, frame: DataFrame) -> DataFrame:
+    """Add the columns that an older format lacks."""
+    present = set(frame.columns)
+    added = (
+        f"CAST(NULL AS {kind}) AS {column}"
+        for column, (kind, _) in SCHEMAS[name].columns.items()
+        if column not in present
+    )
+    whole = frame.selectExpr("*", *added)
+    return whole.withColumn("name", functions.expr(LINE_NAME)) if name == "runs" else whole
+
+
+def _probe(folder: Path, output: str) -> None:
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    try:
+        for place in (existing, *(folder / name for name in SCHEMAS if (folder / name).is_dir())):
+            with tempfile.NamedTemporaryFile(dir=place, prefix=".fs-spark-"):
+                pass
+    except OSError as error:
+        raise OutputError(f"cannot write to {output}: {error.strerror}") from error

@@ -1,0 +1,38 @@
+"""Who stands in the vote, and the verdict that a step leaves on each feature that it decides."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fs_spark.inputs.columns import Ids
+
+
+class Verdict(NamedTuple):
+    status: str
+    reason: str
+
+
+Verdicts = dict[int, Verdict]  # by feature id
+
+
+@dataclass(frozen=True)
+class Candidates:
+    names: tuple[str, ...]  # of all features
+    ids: Ids  # those that passed the screens
+    kept: Ids  # those that must be selected
+    max_features: int | None
+    room: int | None  # what that leaves, beside the kept columns that are no features
+
+    def mask(self, ids: Iterable[int]) -> np.ndarray:
+        return np.isin(np.arange(len(self.names)), list(ids))
+
+    def best_first(self, *scores: np.ndarray) -> list[int]:
+        """Order by the scores, each breaking the ties of the one before; kept features lead, screened ones trail."""
+        descending = (-score for score in reversed(scores))
+        return np.lexsort((*descending, ~self.mask(self.ids), ~self.mask(self.kept))).tolist()
+
+
+def ids_of(mask: np.ndarray) -> Ids:
+    return tuple(np.flatnonzero(mask).tolist())

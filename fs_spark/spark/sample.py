@@ -1,0 +1,122 @@
+"""The first read. It brings the probe, which the split and the bins come from, and the pool, which models draw from.
+
+The probe depends on no setting but the seed. A small table is its own probe, and is not read again.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fs_spark.config import thresholds
+from fs_spark.config.settings import PoolSize
+from fs_spark.errors import InputError
+from fs_spark.inputs.columns import Features
+from fs_spark.spark.draw import Draw
+from fs_spark.spark.hashing import collapse, hashed
+from fs_spark.spark.split import Split, find_split
+from fs_spark.spark.table import Reader, Table
+from fs_spark.stats.rows import Rows, concatenate, strata_of
+from fs_spark.stats.seeds import derive_seed
+
+_NUMBER_BYTES, _TEXT_BYTES = 8, 24
+_TRAINING_BYTES_SHARE = 0.8
+_FEWEST_POOL_ROWS = 100
+_NOISE_ERRORS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    split: Split
+    probe: Rows  # its training rows
+    pool: Rows
+    holdout: Draw  # the second read makes it, since the first cannot know the sides
+    rest: Rows | Reader  # the table for that read: a small one's hashed rows, or the reader that suits a large one
+
+
+def draw_samples(table: Table, size: PoolSize, seed: int) -> Drawn:
+    census, features, draw_seed = table.census, table.features, derive_seed(seed, "draw")
+    training_budget, holdout_budget = _budgets(table, size)
+    is_small = census.rows <= min(thresholds.SMALL_TABLE_ROWS, thresholds.SMALL_TABLE_CELLS // len(features.names))
+
+    def draw(budget: int, class_rows: np.ndarray, counted: bool) -> Draw:
+        return Draw.within(budget, class_rows, draw_seed, counted)
+
+    rest: Rows | Reader
+    if is_small:
+        parts = table.reader.read(iter)
+        refuse_other_count(census.rows, sum(map(len, parts)))
+        rows = rest = collapse(hashed(concatenate(parts), features, by_rank=True))
+        probe = Draw(np.ones(1), None, draw_seed, counted=True)
+        split = find_split(rows, features, census.rule, True, seed)
+    else:
+        for rest, counted in ((table.reader, False), (table.reader.with_copies_counted(), True)):
+            probe = _probe_draw(table, draw_seed, counted)
+            pool = draw(training_budget, census.class_rows * census.rule.training_share, counted)
+            rows = _read_drawn(rest, features, (probe, pool), census.rows)
+            if probe.whole_groups or _has_few_copies(probe, rows, census.rows):
+                break
+        split = find_split(probe.sample(rows), features, census.rule, False, seed)
+
+    rows = split.apply(rows)
+    training = rows.take(~rows.held)
+    if is_small:
+        pool = draw(training_budget, _class_rows(training, census.target.classes), counted=True)
+    pooled = pool.sample(training)
+    if len(np.unique(pooled.target)) < 2:
+        advice = "set holdout=0" if census.rule.by in ("content", "group") else "hold out fewer"
+        raise InputError(f"the rows outside the hold-out have only one value of the target; {advice}")
+    holdout = draw(holdout_budget, census.class_rows * census.rule.held_share, probe.counted)
+    return Drawn(split, probe.sample(training), pooled, holdout, rest)
+
+
+def refuse_other_count(counted: int, read: int) -> None:
+    if read != counted:
+        raise InputError(
+            f"the input changed while it was read: it had {counted:,} rows, and then {read:,}; "
+            "save it first, or give a Delta table by its name or path"
+        )
+
+
+def _budgets(table: Table, size: PoolSize) -> tuple[int, int]:
+    """Return the most training rows and hold-out rows."""
+    row_bytes = len(table.features.numbers) * _NUMBER_BYTES + len(table.features.categories) * _TEXT_BYTES
+    rows = size.pool_megabytes * 2**20 // row_bytes
+    training = min(size.pool_rows, int(rows * (_TRAINING_BYTES_SHARE if table.census.rule.share else 1)))
+    return max(training, _FEWEST_POOL_ROWS), max(min(size.pool_rows // 2, rows - training), _FEWEST_POOL_ROWS)
+
+
+def _probe_draw(table: Table, seed: int, counted: bool) -> Draw:
+    """Its size halves as the table's width doubles, so that one more column seldom changes it."""
+    rows = thresholds.PROBE_ROWS
+    while rows * len(table.features.names) > thresholds.SMALL_TABLE_CELLS:
+        rows //= 2
+    rows = max(rows, thresholds.FEWEST_PROBE_ROWS)
+    whole_groups = table.census.cluster_rows * thresholds.PROBE_CLUSTERS <= rows
+    return Draw(np.array([min(1.0, rows / table.census.rows)]), None, seed, counted, whole_groups)
+
+
+def _read_drawn(reader: Reader, features: Features, draws: Sequence[Draw], rows: int) -> Rows:
+    parts = reader.read(partial(_draw_partition, features, draws))
+    refuse_other_count(rows, sum(count for count, _ in parts))
+    return collapse(concatenate([drawn for _, drawn in parts]))
+
+
+def _draw_partition(features: Features, draws: Sequence[Draw], batches: Iterator[Rows]) -> Iterator[tuple[int, Rows]]:
+    for batch in batches:
+        rows = hashed(batch, features)
+        wanted = np.any([draw.may_take(rows) for draw in draws], axis=0)
+        yield int(rows.copies.sum()), collapse(rows.take(wanted))
+
+
+def _has_few_copies(probe: Draw, rows: Rows, table_rows: int) -> bool:
+    """A row's copies are drawn or missed together. If they are many, the probe holds a heap or does not add up."""
+    copies, rate = rows.copies[probe.may_take(rows)], probe.rates[0]
+    noise = np.sqrt((1 - rate) * (copies**2).sum()) / rate
+    adds_up = abs(copies.sum() / rate - table_rows) <= _NOISE_ERRORS * noise
+    return bool(adds_up and copies.max() < thresholds.COMMON_COPIES)
+
+
+def _class_rows(rows: Rows, classes: int) -> np.ndarray:
+    return np.bincount(strata_of(rows.target, classes), rows.copies, max(classes, 1))
