@@ -20,9 +20,9 @@ from threadpoolctl import threadpool_limits
 import fs_spark
 from benchmarks import rivals, tables
 from benchmarks.environments import python_for, run_peer
-from fs_spark.stats.sample import Coding, Sample
 from fs_spark.methods import METHODS
 from fs_spark.spark.session import get_session
+from fs_spark.stats.sample import Coding, Sample
 
 SCAN_STAGES, MODEL_STAGES = ("count", "sample", "scan"), ("fit", "vote", "validate")
 
@@ -77,7 +77,8 @@ def one_fit(method, frame, **settings):
     codes = (features.rank(method="min", pct=True) * 253 + 1).to_numpy().astype(np.uint8)
     codings = (Coding(256, np.r_[np.nan, np.arange(255.0)]),) * features.shape[1]
     target, rows = rivals.as_numbers(frame).y.to_numpy(float), len(frame)
-    sample = Sample(codes, codings, target, 2, np.ones(rows), np.arange(rows, dtype=np.uint64), features.shape[1])
+    units, ids = np.arange(rows, dtype=np.uint64), tuple(range(features.shape[1]))
+    sample = Sample(codes, codings, target, 2, np.ones(rows), units, ids, len(ids), np.zeros(rows), np.zeros(rows))
     selection = METHODS[method].select(sample, METHODS[method].params(**settings), seed=0, threads=1)
     return set(features.columns[selection.picked])
 

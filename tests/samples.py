@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fs_spark.stats.rows import Pool, Rows
+from fs_spark.inputs.columns import Binning, Features
+from fs_spark.methods.base import Filter
+from fs_spark.stats.plan import plan_scan
+from fs_spark.stats.rows import Rows
 from fs_spark.stats.sample import encode
 from fs_spark.stats.statistics import conclude
-from fs_spark.stats.tally import ScanPlan
+from fs_spark.stats.tally import tally_rows
 
 TASKS = {"binary": 2, "multiclass": 3, "regression": 0}
 DRIVERS = {"amount", "grade", "gap"}
@@ -33,38 +36,41 @@ def planted(task="binary", rows=1200, seed=0):
     return frame
 
 
+def as_rows(frame, **labels):
+    """Return the rows and their features. The target is `y`."""
+    columns = frame.drop(columns="y")
+    numbers = tuple(columns.select_dtypes(["number", "bool"]))
+    texts = tuple(name for name in columns if name not in numbers)
+    features = Features(numbers, texts, dict.fromkeys(numbers, "double") | dict.fromkeys(texts, "string"))
+    cells = pa.array(columns[list(texts)].fillna("").to_numpy(object).ravel(), pa.string())
+    return Rows.of(columns[list(numbers)].to_numpy(float), cells, frame.y.to_numpy(float), **labels), features
+
+
 def as_pool(frame, weight=None, unit=None):
-    """Return the pool and its features' names. The target is `y`."""
-    features, rows = frame.drop(columns="y"), len(frame)
-    numbers = list(features.select_dtypes("number"))
-    texts = [name for name in features if name not in numbers]
-    columns = [pa.array(features[name].fillna(""), pa.string()) for name in texts]
-    weight = np.ones(rows) if weight is None else np.asarray(weight, float)
-    labels = np.zeros(rows, int), np.zeros(rows, bool), np.ones(rows, int)
-    packed = Rows(features[numbers].to_numpy(float), columns, frame.y.to_numpy(float), weight, *labels)
-    unit = np.arange(rows) if unit is None else np.asarray(unit)
-    return Pool(packed, unit.astype(np.uint64), np.ones(rows)), numbers + texts
+    row_weight = np.ones(len(frame)) if weight is None else np.asarray(weight, float)
+    unit = np.arange(len(frame)) if unit is None else np.asarray(unit)
+    return as_rows(frame, row_weight=row_weight, unit=unit.astype(np.uint64))
 
 
-def plan_for(pool, classes=2, specials=(), bins=10, **options):
-    return ScanPlan.of(pool.rows, [specials] * pool.rows.numbers.shape[1], classes=classes, bins=bins, **options)
+def plan_for(pool, features, classes=2, specials=(), **binning):
+    return plan_scan(pool, features, classes, None, Binning(special_values=specials, seek_codes=False, **binning))
 
 
 def statistics_of(frame, classes=2, weight=None, unit=None, monotonic=False, **options):
-    pool, names = as_pool(frame, weight, unit)
-    plan = plan_for(pool, classes, **options)
-    found = conclude(plan, plan.tally(pool.rows), pool, training_periods=1, monotonic=monotonic)
-    return dict(zip(names, found, strict=True))
+    pool, features = as_pool(frame, weight, unit)
+    plan = plan_for(pool, features, classes, **options)
+    return dict(zip(features.names, conclude(plan, tally_rows(plan, pool), pool, monotonic), strict=True))
 
 
 def sample_of(frame, classes=2, weight=None, unit=None):
-    pool, names = as_pool(frame, weight, unit)
-    return encode([pool], range(len(names)), plan_for(pool, classes).bins, classes)[0], names
+    pool, features = as_pool(frame, weight, unit)
+    kinds, ids = plan_for(pool, features, classes).codes_and_levels, features.ids(features.names)
+    return encode(pool, kinds, classes, ids).sample, features.names
 
 
 def picks(method, frame, classes=2, weight=None, unit=None, **settings):
     params = method.params(**settings)
-    if method.family == "filter":
+    if isinstance(method, Filter):
         statistics = statistics_of(frame, classes, weight, unit)
         names, selection = list(statistics), method.select(list(statistics.values()), params)
     else:
@@ -72,6 +78,24 @@ def picks(method, frame, classes=2, weight=None, unit=None, **settings):
         selection = method.select(sample, params, seed=1, threads=1)
     assert selection.picked.shape == selection.score.shape == (len(names),)
     return {name for name, picked in zip(names, selection.picked, strict=True) if picked}
+
+
+def panel(customers=300, months=20):
+    """Six columns of noise are constant for each customer, and so is a part of the risk."""
+    random, customer = np.random.default_rng(0), np.repeat(np.arange(customers), months)
+    frame = pd.DataFrame(random.normal(size=(customers, 6))[customer], columns=list("abcdef"))
+    month, real = np.tile(np.arange(months), customers), random.normal(size=len(frame))
+    risk = real + 2 * random.normal(size=customers)[customer]
+    return frame.assign(customer=customer, month=month, real=real, y=coin(random, risk))
+
+
+def assert_same_tables(first, second, names, features=None):
+    """Compare all but the run's name and its seconds; with `features`, only their rows."""
+    for name in names:
+        tables = [each.table(name).drop(columns=["run_id", "seconds"], errors="ignore") for each in (first, second)]
+        if features is not None:
+            tables = [rows[rows.feature.isin(features)].reset_index(drop=True) for rows in tables]
+        pd.testing.assert_frame_equal(*tables, rtol=1e-9, obj=name)
 
 
 def bin_rows(result, feature):

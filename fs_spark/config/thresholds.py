@@ -31,7 +31,7 @@ STRADDLERS_TESTED = 1 / 3  # of the units on both sides of a fold's start; the o
 REPLICATE_CELLS = 3_000_000  # linear methods hold several float copies of a replicate
 
 # Special codes
-CODE_ROWS = 5  # a code repeats
+CODE_ROWS = 5  # a code repeats, and a rarer value is an outlier
 CODE_SHARE = 0.005  # of the rows, for a value that only its place gives away
 CODES_AT_ONE_END = 5  # more would be a second range of real values
 CODE_GAP = 2.5  # times the step between the real values beside it, so one skipped value is no gap

@@ -64,9 +64,9 @@ def _open_files(listing: Listing, settings: Opening, declared: Declared) -> Sour
     listing.refuse_hidden_files()
     if not listing.files:
         raise InputError(f"input: there is no file at {settings.input}, or it is empty")
-    kind = settings.format or listing.find_format()
-    if kind == "parquet":
+    if settings.format == "parquet" or any(file.path.endswith(".parquet") for file in listing.files):
         listing.refuse_part_of_delta()
+    kind = settings.format or listing.find_format()
     source = read_parquet(listing) if kind == "parquet" else read_csv(listing, settings.csv, declared)
     return replace(source, files=listing, stamp=hashlib.sha256(repr(listing.files).encode()).hexdigest())
 

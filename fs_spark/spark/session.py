@@ -40,6 +40,7 @@ _JAVA_OPTIONS = (
     # Starting roomy saves the full collections that would grow the heap and the classes' space step by step.
     "-XX:InitialRAMPercentage=10",
     "-XX:MetaspaceSize=256m",
+    "-XX:ReservedCodeCacheSize=256m",  # without the optimising compiler it would be 48 MB, which Spark overflows
     # Spark writes to Arrow with calls that make room first, so a second check of each value's bounds is spared.
     "-Darrow.enable_unsafe_memory_access=true",
 )
@@ -149,6 +150,7 @@ def local_settings(brief: bool = False) -> dict[str, str]:
         "spark.sql.execution.arrow.localRelationThreshold": "0",
         "spark.sql.parquet.columnarReaderBatchSize": "512",  # so that a wide batch stays in the CPU's cache
         "spark.hadoop.parquet.hadoop.vectored.io.enabled": "false",  # it is slower on a local disk
+        "spark.sql.codegen.cache.maxEntries": "1000",  # the ten tables' writes would push each other's code out
         "spark.sql.legacy.javaCharsets": "true",
         "spark.sql.legacy.parquet.nanosAsLong": "true",
         "spark.sql.constraintPropagation.enabled": "false",  # its time grows with the square of the columns

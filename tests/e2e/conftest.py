@@ -19,6 +19,7 @@ BIN = Path(sys.executable).parent
 ENVIRONMENT = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
 # The pool is smaller than the table, so that the scan runs on the executors.
 QUICK_SETTINGS = ("sampling.replicates=2", "sampling.pool_rows=1200", "boruta.trials=12", "boruta_shap.trials=12")
+QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m -XX:MetaspaceSize=256m"
 QUICK_OPTIONS = [f"--set={setting}" for setting in QUICK_SETTINGS]
 
 
@@ -28,8 +29,8 @@ def spark_options():
         "spark.ui.enabled": "false",
         "spark.sql.shuffle.partitions": "2",
         "spark.databricks.delta.snapshotPartitions": "1",
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
-        "spark.executor.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+        "spark.driver.extraJavaOptions": QUICK_JAVA,
+        "spark.executor.extraJavaOptions": QUICK_JAVA,
     }
     return ["--packages", delta_package(), *(f"--conf={key}={value}" for key, value in settings.items())]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from fs_spark import pipeline
 from fs_spark.cli import main
-from fs_spark.pipeline import Run
 from fs_spark.outputs.schemas import SCHEMAS
 from tests.e2e.conftest import BIN, ENVIRONMENT, finish, start, stored_verdict, wait_until
 from tests.other_reader import read_table
@@ -97,13 +97,13 @@ def test_a_disk_that_fails_mid_run_gets_a_line_with_the_cause(
     mount = ["mount", "-t", "tmpfs", "tmpfs", tmp_path]
     if not shutil.which("mount") or subprocess.run(mount, capture_output=True, check=False).returncode:
         pytest.skip("mounting a small disk needs root on Linux")
-    finish_run = Run.finish
+    run = pipeline.run
 
-    def finish_and_fail(*arguments):
+    def fail_and_run(*arguments):
         subprocess.run(["mount", "-o", f"remount,{fault}", tmp_path], check=True)
-        return finish_run(*arguments)
+        return run(*arguments)
 
-    monkeypatch.setattr(Run, "finish", finish_and_fail)
+    monkeypatch.setattr(pipeline, "run", fail_and_run)
     try:
         with pytest.raises(SystemExit, match="2"):
             main(["run", "--input", str(table), "--output", str(tmp_path / "out"), *FILTERS])

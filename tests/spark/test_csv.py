@@ -3,10 +3,10 @@ from decimal import Decimal
 
 import pytest
 
+from fs_spark.config.thresholds import MAX_CELL_CHARACTERS, MAX_COLUMNS
+from fs_spark.errors import InputError
 from fs_spark.inputs.columns import Declared
 from fs_spark.inputs.csv.options import CsvOptions
-from fs_spark.errors import InputError
-from fs_spark.config.thresholds import MAX_CELL_CHARACTERS, MAX_COLUMNS
 from fs_spark.inputs.csv.reader import read_csv
 from fs_spark.inputs.files import Listing
 
@@ -16,7 +16,10 @@ MANY_ROWS = "a,b\n" + "1,x\n" * 200  # more than the head holds
 
 
 def read_path(spark, path, options=None, **declared):
-    return read_csv(Listing.of(spark, str(path)), CsvOptions(**options or {}), Declared(**declared)).frame
+    source = read_csv(Listing.of(spark, str(path)), CsvOptions(**options or {}), Declared(**declared))
+    if source.unclear:
+        raise InputError(*source.unclear.values())
+    return source.frame
 
 
 @pytest.fixture

@@ -122,33 +122,6 @@ def test_names_and_levels_come_back_as_spelled(tmp_path):
     assert "<b>" not in result._repr_html_()
 
 
-def test_many_levelled_noise_identifiers_and_leaks_are_not_selected_unless_kept():
-    random, frame = np.random.default_rng(0), planted(rows=5000).sort_values("y")
-    frame = frame.assign(
-        levels=random.integers(0, 2000, 5000).astype(str),
-        order=np.arange(5000),
-        note=[f"{'x' * 500}{number}" for number in range(5000)],
-        copy=frame.y,
-        flipped=frame.y ^ (random.random(5000) < 0.01),
-        twin=frame.amount,
-        multiple=frame.amount * -3,
-    )
-    result = select_features(frame, target="y", **QUICK)
-    selection = by_feature(result)
-    assert set(result.selected) - {"amount", "twin", "multiple"} == {"gap", "grade"}
-    assert len(result.selected) == 3
-    assert selection.status[["order", "note", "copy", "flipped"]].tolist() == [
-        "identifier",
-        "identifier",
-        "leak",
-        "leak",
-    ]
-    assert selection.duplicate_of.dropna().isin(result.selected).tolist() == [True, True]
-    kept = select_features(frame, target="y", keep=["flipped", "n1"], **FILTERS_ONLY)
-    assert set(kept.selected[:2]) == {"flipped", "n1"}
-    assert "Kept on request, although it is a likely leak" in by_feature(kept).reason["flipped"]
-
-
 def test_a_million_distinct_strings_leave_a_bounded_result(spark):
     rows = spark.range(1_000_000).selectExpr("sha1(STRING(id)) AS text", "id % 10 AS x", "id % 10 + id % 7 > 9 AS y")
     result = select_features(rows, target="y", **FILTERS_ONLY)
@@ -170,13 +143,6 @@ def test_codes_and_categories_are_honoured():
     bins = by_feature(result, "bins")
     assert set(bins.level["code"]) == {"1", "2", "3.5", "4"}
     assert bins.loc["amount", ["kind", "count"]].iloc[0].tolist() == ["special", 100]
-
-
-def test_noise_with_five_events_selects_nothing_and_says_why():
-    result = select_features(planted(rows=1000).assign(y=np.arange(1000) < 5), target="y", **QUICK)
-    assert result.selected == []
-    assert any(warning.startswith("Too few events") for warning in result.warnings)
-    assert any(warning.startswith("Nothing was selected") for warning in result.warnings)
 
 
 def test_parquet_delta_versions_tables_and_filters(spark, tmp_path):

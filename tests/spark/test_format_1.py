@@ -52,7 +52,7 @@ def test_an_old_run_opens_whole_before_and_after_new_runs_land_beside_it(stored,
     main(["sql", "--output", str(output), "--format=json", "SELECT DISTINCT name FROM latest_bins"])
     assert {row["name"] for row in json.loads(capsys.readouterr().out)} == {*OLD_NAMES, "new"}
     main(["compare", "csv", "named", "--output", str(output)])
-    assert "named:" in capsys.readouterr().out
+    assert "older version did not store its hold-out" in capsys.readouterr().out
 
 
 def test_old_tables_in_a_catalog_take_new_runs(spark, stored):
@@ -83,6 +83,13 @@ def test_old_runs_and_pipelines_encode_as_they_did_but_for_their_faults(spark, s
     assert now["product"].tolist() == bins["product"][loans["product"].str.lstrip("0")].tolist()
     with pytest.warns(fs_spark.FsSparkWarning, match="arrears"):
         assert (results["csv"].transform(loans.assign(arrears=-8), woe=True).arrears == 0).all()
+
+
+def test_a_stored_run_on_a_dataframe_is_refined_once_it_is_given_that(stored):
+    old = fs_spark.load(stored / "out", "frame")
+    with pytest.raises(fs_spark.FsSparkError, match="on a DataFrame, which is not stored"):
+        old.refine(keep=[])
+    assert old.refine(pd.read_parquet(stored / "loans.parquet"), keep=[]).selected[0] == "amount"
 
 
 def test_an_old_dataframe_run_is_not_passed_off_as_a_retry(stored):

@@ -11,6 +11,7 @@ import pytest
 from pyarrow import parquet
 
 from fs_spark import pipeline, select_features
+from fs_spark.config import thresholds
 from fs_spark.errors import InputError
 from fs_spark.inputs.files import File
 from tests.samples import DRIVERS, FILTERS_ONLY, bin_rows, by_feature, coin, planted
@@ -107,10 +108,10 @@ def test_nanosecond_timestamps_are_dates_however_the_files_are_reached(spark, tm
 @pytest.mark.parametrize("change", ["replaced", "appended", "removed", "parquet", "dataframe"])
 def test_an_input_that_changes_after_the_sample_is_refused(spark, tmp_path, monkeypatch, change):
     name = "t.parquet" if change == "parquet" else "t.csv"
-    path, draw_pool = write(tmp_path, [name], rows=1000) / name, pipeline.draw_pool
+    path, draw_samples = write(tmp_path, [name], rows=1000) / name, pipeline.draw_samples
 
     def draw_and_change(*arguments):
-        drawn, other = draw_pool(*arguments), planted(rows=500 if change == "dataframe" else 1000, seed=9)
+        drawn, other = draw_samples(*arguments), planted(rows=500 if change == "dataframe" else 1000, seed=9)
         if change == "removed":
             path.unlink()
         elif change == "parquet":
@@ -119,10 +120,20 @@ def test_an_input_that_changes_after_the_sample_is_refused(spark, tmp_path, monk
             other.to_csv(path, index=False, mode="a" if change == "appended" else "w", header=change != "appended")
         return drawn
 
-    monkeypatch.setattr(pipeline, "draw_pool", draw_and_change)
+    monkeypatch.setattr(pipeline, "draw_samples", draw_and_change)
+    if change != "appended":  # a small table is not read again, and is refused all the same
+        monkeypatch.setattr(thresholds, "SMALL_TABLE_ROWS", 0)
     data = spark.read.csv(str(path), header=True, inferSchema=True) if change == "dataframe" else path
     with pytest.raises(InputError, match="changed while it was read"):
         run(data, sampling={"pool_rows": 200})
+
+
+def test_an_unclear_column_is_refused_unless_it_is_excluded(tmp_path):
+    planted(rows=300).assign(age=[*range(299), "soon"]).to_csv(tmp_path / "t.csv", index=False)
+    result = run(tmp_path / "t.csv", exclude="age")
+    assert by_feature(result).status["age"] == "excluded"
+    with pytest.raises(InputError, match=r"column 'age' holds numbers, but .* 'soon'"):
+        result.refine(exclude=[])
 
 
 def test_codes_in_a_csv_are_levels_as_spelled(tmp_path):

@@ -1,153 +1,171 @@
-"""The pool and the hold-out, and what `group` and `time` do to them."""
+"""The hold-out as users choose it and are told of it, and a table too large for the driver."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from fs_spark import select_features
-from fs_spark.config.settings import load_config
-from fs_spark.spark.census import take_census
-from fs_spark.spark.table import Unpacker
+from fs_spark.cli import main
+from fs_spark.cli.results import print_comparison
+from fs_spark.cli.text import open_console
+from fs_spark.config import thresholds
+from fs_spark.errors import FsSparkError
 from fs_spark.inputs.pandas_frames import from_pandas
-from fs_spark.inputs.features import Table, lay_out
-from fs_spark.spark.reading import Reading
-from fs_spark.spark.sample import Drawn, draw_pool
-from tests.samples import DRIVERS, FILTERS_ONLY, QUICK, by_feature, coin, planted
+from tests.other_reader import read_table
+from tests.samples import DRIVERS, assert_same_tables, bin_rows, by_feature, coin, panel, planted
+from tests.without_spark import decide
 
 pytestmark = pytest.mark.usefixtures("spark")
-SMALL_POOL = {"sampling": {"pool_rows": 1000, "replicates": 1}}
+FILTERS = {"methods": ["correlation", "iv"], "vote": {"rule": "majority"}}
+MODELS = {
+    "methods": ["iv", "lasso", "boruta"],
+    "boruta": {"trials": 12},
+    "sampling": {"pool_rows": 1000, "replicates": 1},
+}
 
 
-def draw(frame, **settings):
-    config, table = load_config({"target": "y", **settings}), Table.of(frame)
-    layout, census = lay_out(table, config, {}), take_census(table, config)
-    unpack = Unpacker(len(layout.numbers), len(layout.categories), census.periods)
-    return draw_pool(Reading.of(table, layout, census, config), census, config, unpack)
+@pytest.fixture
+def large(monkeypatch):
+    monkeypatch.setattr(thresholds, "SMALL_TABLE_ROWS", 0)
+    monkeypatch.setattr(thresholds, "PROBE_ROWS", 2000)
 
 
-def verdict(result):
-    return result.table("selection")[["feature", "selected", "votes", "rank", "reason"]].to_numpy().tolist()
+def run(data, **settings):
+    return select_features(data, target="y", **FILTERS | settings)
 
 
-def test_the_holdouts_labels_change_its_score_and_nothing_else(spark):
-    frame, settings = planted(rows=4000), QUICK | SMALL_POOL
-    held = (
-        draw(from_pandas(spark, frame), **settings)
-        .reading.every_row()
-        .where("held")
-        .selectExpr("numbers[0] AS amount")
-        .toPandas()
-    )
-    in_holdout = frame.amount.isin(held.amount)
-    assert in_holdout.mean() == pytest.approx(0.2, abs=0.02)
-    flipped = frame.assign(y=frame.y ^ in_holdout)
-    before, after = (select_features(rows, target="y", **settings) for rows in (frame, flipped))
-    assert verdict(before) == verdict(after)
-    np.testing.assert_allclose(before.table("bins").woe, after.table("bins").woe)
-    scores = [result.table("validation").set_index("subset").value["selected"] for result in (before, after)]
-    assert scores[0] > 0.8 > 0.2 > scores[1]
+def dated(rows=2400):
+    return planted(rows=rows).assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(rows) % 300, "D"))
 
 
 def test_order_partitions_units_and_format_change_nothing(spark, tmp_path):
-    frame, settings = planted(rows=3000).round(4), QUICK | SMALL_POOL
+    frame = planted(rows=3000).round(4)
     frame = pd.concat([frame, frame[:500]])  # repeated rows too
     frame.to_csv(tmp_path / "rows.csv", index=False)
     changed = frame.sample(frac=1, random_state=0).assign(amount=lambda rows: rows.amount * 1e6)[frame.columns[::-1]]
-    first = select_features(from_pandas(spark, frame).repartition(1), target="y", **settings)
+    first = select_features(from_pandas(spark, frame).repartition(1), target="y", **MODELS)
     assert set(first.selected) == DRIVERS
     for source in (from_pandas(spark, changed).repartition(7), tmp_path / "rows.csv"):
-        other = select_features(source, target="y", **settings)
-        assert verdict(other) == verdict(first)
-        pd.testing.assert_frame_equal(*(each.table("votes").drop(columns="run_id") for each in (first, other)))
-    reseeded = select_features(frame, target="y", methods=["iv"], seed=1)
-    assert reseeded.run["training_rows"] != first.run["training_rows"]
+        assert_same_tables(first, select_features(source, target="y", **MODELS), ["selection", "votes", "validation"])
 
 
-@pytest.mark.parametrize("time", [None, "month"])
-def test_a_table_that_fits_the_pool_is_not_scanned_again_and_gives_what_the_scan_would(spark, monkeypatch, time):
-    frame = planted(rows=1500).assign(month=lambda rows: rows.index % 8, twin=lambda rows: rows.amount + rows.n1 / 3)
-    rows = from_pandas(spark, pd.concat([frame, frame[:200], frame.iloc[[0] * 40]]))
-
-    def run(group):
-        spark.sparkContext.setJobGroup(f"{group} {time}", "counted")
-        result = select_features(rows, target="y", time=time, methods=["correlation", "iv"], vote={"rule": "majority"})
-        return result, len(spark.sparkContext.statusTracker().getJobIdsForGroup(f"{group} {time}"))
-
-    from_pool, fewer_jobs = run("pool")
-    monkeypatch.setattr(Drawn, "holds_all", lambda *_: False)
-    scanned, jobs = run("scan")
-    assert fewer_jobs < jobs
-    assert len(scanned.table("correlations"))
-    for name in ("statistics", "bins", "correlations", "drift"):
-        pd.testing.assert_frame_equal(
-            *(each.table(name).drop(columns="run_id") for each in (from_pool, scanned)), rtol=1e-9
-        )
-
-
-def test_a_row_that_the_pool_missed_is_still_counted(spark):
-    rows = spark.range(40_000).selectExpr("IF(id < 3, id + 10, id % 4) AS x", "id % 2 AS y")
-    result = select_features(rows, target="y", **FILTERS_ONLY, sampling={"pool_rows": 100})
-    assert result.table("bins")["count"].sum() == 40_000
-
-
-def test_eight_rows_repeated_to_a_million_are_all_on_both_sides(spark):
-    rows = spark.range(1_000_000).selectExpr("id % 2 AS a", "id % 8 DIV 2 AS b", "id % 8 IN (1, 6, 7) AS y")
-    drawn = draw(rows)
-    for pool, share in ((drawn.training, 0.8), (drawn.holdout, 0.2)):
-        by_row = pd.Series(pool.rows.weight).groupby(list(pool.rows.numbers.T)).sum()
-        np.testing.assert_allclose(by_row, [share * 125_000] * 8, rtol=1e-4)
-        assert len(np.unique(pool.unit)) == len(pool) > 10_000
-
-
-def test_noise_whose_rows_all_stand_five_times_is_not_selected():
-    frame = planted(rows=500).assign(y=np.random.default_rng(1).integers(0, 2, 500))
-    assert select_features(pd.concat([frame] * 5), target="y", **QUICK).selected == []
-
-
-def test_rare_events_are_all_kept_and_the_weights_restore_their_rate(spark):
-    rows = spark.range(400_000).selectExpr("sin(id) AS x", "id % 1000 = 0 AS y")
-    drawn = draw(rows, sampling={"pool_rows": 4000}, holdout_rows=40_000)
-    pools = (drawn.training.rows, drawn.holdout.rows)
-    assert len(drawn.training) == 4000
-    assert sum(each.target.sum() for each in pools) == 400
-    assert pools[1].weight.sum() == pytest.approx(40_000, rel=0.1)
-    assert np.average(pools[0].target, weights=pools[0].weight) == pytest.approx(0.001, rel=0.1)
-
-
-def test_drivers_are_found_at_an_event_rate_of_one_in_a_thousand():
-    random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.normal(size=(200_000, 6)), columns=list("abcdef"))
-    frame["y"] = coin(random, frame.a + 1.5 * (frame.b > 0.5) - 8.1)
-    assert frame.y.mean() == pytest.approx(0.001, rel=0.15)
-    assert set(select_features(frame, target="y", **QUICK).selected) == {"a", "b"}
-
-
-def panel(customers=300, months=20):
-    random, customer = np.random.default_rng(0), np.repeat(np.arange(customers), months)
-    frame = pd.DataFrame(random.normal(size=(customers, 6))[customer], columns=list("abcdef"))
-    frame = frame.assign(
-        customer=customer, month=np.tile(np.arange(months), customers), real=random.normal(size=len(frame))
+@pytest.mark.usefixtures("large")
+@pytest.mark.parametrize("heap", [0, 1500])
+def test_workers_find_in_a_large_table_what_one_process_finds(spark, heap):
+    frame = planted(rows=5000).assign(twin=lambda rows: rows.amount + rows.n1 / 3, row=np.arange(5000))
+    frame = pd.concat([frame, frame[:200], frame.iloc[[0] * heap]])
+    result = select_features(from_pandas(spark, frame).repartition(3), target="y", **MODELS)
+    assert_same_tables(
+        result, decide(frame, **MODELS), ["selection", "statistics", "bins", "correlations", "validation"]
     )
-    return frame.assign(y=coin(random, frame.real + 2 * random.normal(size=customers)[customer]))
+    assert len(result.table("correlations")) == 1
 
 
-@pytest.mark.parametrize("time", [None, "month"])
-def test_a_group_never_straddles_the_holdout(spark, time):
-    drawn = draw(from_pandas(spark, panel()), group="customer", time=time)
-    assert len(drawn.holdout) > 100
-    assert not set(drawn.training.rows.numbers[:, 0]) & set(drawn.holdout.rows.numbers[:, 0])
-    if time:
-        assert drawn.training.time.max() < drawn.holdout.time.min()
+def test_neither_excluding_a_column_of_any_type_nor_declaring_a_category_moves_a_row(tmp_path):
+    frame = dated().round(3).assign(code=lambda rows: rows.index % 7, flag=lambda rows: rows.n1 > 0)
+    frame = frame.assign(money=frame.n2.abs().map("${:.2f}".format), opened=frame.day.dt.strftime("%d %b %Y"))
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    for data in (frame, tmp_path / "t.csv"):
+        before = run(data)
+        after = run(data, exclude=["money", "opened", "grade", "n3"], categorical=["code", "flag", "day"])
+        assert after.run["holdout_fingerprint"] == before.run["holdout_fingerprint"]
+        assert_same_tables(before, after, ["bins"], ["amount", "gap", "noise_level"])
+
+
+@pytest.mark.parametrize("size", ["small", "large"])
+def test_a_panel_loses_only_the_rows_of_groups_that_straddle_the_cutoff_and_says_so(request, size):
+    if size == "large":
+        request.getfixturevalue("large")
+    frame = panel().query("customer >= 100 or (customer % 2 == 0) == (month < 16)")  # a third lie on one side
+    result = run(frame.assign(known=frame.customer < 100), group="customer", time="month", holdout_from=16)
+    counts = [result.run[name] for name in ("training_rows", "rows_held_out", "rows_left_out")]
+    late_customers = (counts[1] - 50 * 4) / 4
+    assert counts == [(250 - late_customers) * 16, counts[1], late_customers * 16 + (200 - late_customers) * 4]
+    assert 20 < late_customers < 60
+    assert bin_rows(result, "known")["1"] == 50 * 16
+    assert f"from 16 to 19; {counts[2]:,} rows are left out, so that no customer" in result.run["holdout"]
 
 
 def test_the_cap_on_rows_does_not_empty_a_holdout_of_few_large_groups(spark):
     rows = spark.range(60_000).selectExpr("id % 60 AS branch", "sin(id) AS x", "id % 7 = 0 AS y")
-    held = draw(rows, group="branch", holdout_rows=60).holdout.rows.weight.sum()
-    assert held / 60_000 == pytest.approx(0.2, abs=0.12)
+    assert run(rows, group="branch", holdout_rows=60).run["rows_held_out"] in range(4000, 20_000, 1000)
+    assert run(rows, holdout_rows=600).run["rows_held_out"] == pytest.approx(600, rel=0.15)
 
 
-def test_noise_that_is_constant_per_customer_is_not_selected():
-    assert select_features(panel(), target="y", group="customer", **QUICK).selected == ["real"]
+@pytest.mark.parametrize("marks", [(True, False), (1, np.nan), ("TRUE", "0")], ids=["boolean", "number", "text"])
+def test_a_users_own_holdout_is_as_if_it_were_not_there(marks):
+    frame = dated()
+    held = frame.n1 > 0.5
+    result = run(frame.assign(is_test=np.where(held, *marks)), split="IS_TEST", time="day", holdout=0)
+    assert_same_tables(result, run(frame[~held], time="day", holdout=0), ["bins", "statistics"])
+    assert result.run["holdout"].startswith(f"the rows that is_test marks: {held.sum()} rows")
+    assert result.run["holdout_rows"] == held.sum()
+    assert by_feature(result).reason["is_test"] == "Not a candidate: it is the mark of the hold-out."
+    assert by_feature(result, "drift")["count"]["amount"].sum() == len(frame)
+
+
+def test_a_users_split_is_kept_and_a_group_that_straddles_it_is_a_warning():
+    result = run(panel().assign(is_test=lambda rows: rows.index >= 5010), split="is_test", group="customer")
+    assert (result.run["rows_held_out"], result.run["rows_left_out"]) == (990, 0)
+    assert "1 values of customer are on both sides" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("start", "first", "labels"),
+    [
+        ("2024-09", "2024-09-01", ["2024-09", "2024-10"]),
+        ("2024Q4", "2024-10-01", ["2024-10"]),
+        (pd.Timestamp("2024-09-20").date(), "2024-09-20", ["from 2024-09-20", "2024-10"]),
+    ],
+)
+def test_the_holdout_starts_at_the_date_or_period_that_is_given(start, first, labels):
+    frame = dated()
+    result = run(frame, time="day", holdout_from=start)
+    assert (result.run["holdout_from"], result.run["holdout_to"]) == (first, "2024-10-26")
+    assert_same_tables(result, run(frame[frame.day < first], time="day", holdout=0), ["bins"])
+    drift = by_feature(result, "drift").loc["amount"]
+    assert drift.label[drift.holdout].tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"split": "grade"}, "split: 'grade' holds something other than true, false, 1 or 0 in 300 rows"),
+        ({"split": "never"}, "split: 'never' marks no row"),
+        (
+            {"time": "day", "holdout_from": "2025"},
+            "no row for the hold-out; the times run from 2024-01-01 to 2024-10-26",
+        ),
+        ({"time": "day", "holdout_from": "01/02/2024"}, "holdout_from: must be a date such as 2024-01-31"),
+        ({"time": "n1", "holdout_from": "2024-01"}, "holdout_from: must be a number"),
+        ({"time": "day", "holdout_from": "2024-05", "split": "never"}, "give one of the two"),
+    ],
+)
+def test_a_holdout_that_cannot_be_made_is_refused(settings, message):
+    with pytest.raises(FsSparkError, match=message):
+        run(dated(300).assign(never=0), **settings)
+
+
+def test_the_terminal_the_tables_and_the_report_say_what_the_holdout_is(tmp_path, capsys):
+    dated().to_csv(tmp_path / "t.csv", index=False)
+    settings = [f"--set={each}" for each in ("methods=[iv]", "vote.rule=majority", "time=day", "holdout_from=2024-09")]
+    main(["run", "--input", str(tmp_path / "t.csv"), "--target", "y", "--output", str(tmp_path / "out"), *settings])
+    words = "the latest periods of day: 448 rows (18.7%), from 2024-09-01 to 2024-10-26"
+    assert f"Hold-out:  {words}" in capsys.readouterr().out
+    assert read_table(tmp_path / "out", "runs").holdout.tolist() == [words]
+    assert f"Hold-out: {words}." in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_compare_says_when_the_holdouts_differ(capsys):
+    def compared(before, after):
+        print_comparison(open_console(), before, after)
+        return capsys.readouterr().out
+
+    by_content, by_group = run(panel()), run(panel(), group="customer")
+    assert "The hold-out is the same" in compared(by_content, by_content.refine(exclude="a"))
+    assert "The hold-outs differ" in compared(by_content, by_content.refine(seed=1))
+    assert "The hold-outs differ" in compared(by_content, by_group)
+    assert "The hold-out is the same" in compared(by_group, run(panel().assign(more=1), group="customer"))
 
 
 def test_with_time_the_latest_periods_are_held_out_and_drift_and_flips_are_flagged():

@@ -4,10 +4,10 @@ import pytest
 
 import fs_spark
 from fs_spark.errors import OutputError
-from fs_spark.result import Result
 from fs_spark.outputs.schemas import SCHEMAS
 from fs_spark.outputs.store import Store
 from fs_spark.outputs.views import VIEWS
+from fs_spark.result import Result
 from tests.other_reader import read_table
 from tests.samples import FILTERS_ONLY, planted
 
@@ -18,9 +18,8 @@ def result(spark):
 
 
 def named(result, run_id):
-    return Result(
-        {name: SCHEMAS[name].table(run_id, table.to_pylist()) for name, table in result.tables.items()}, result.spark
-    )
+    tables = {name: SCHEMAS[name].table(run_id, table.to_pylist()) for name, table in result.tables.items()}
+    return Result(tables, result.spark, None)
 
 
 def rows_by_table(output, run_id):
@@ -76,7 +75,7 @@ def test_what_is_not_ours_is_never_touched(spark, tmp_path, theirs):
 
 def test_an_unwritable_output_is_found_before_the_long_work(spark, tmp_path, monkeypatch):
     (tmp_path / "file").touch()
-    monkeypatch.delattr("fs_spark.pipeline.Run.finish")
+    monkeypatch.delattr("fs_spark.pipeline.run")
     with pytest.raises(OutputError, match="cannot write to"):
         fs_spark.select_features(planted(), target="y", output=tmp_path / "file" / "out")
     with pytest.raises(OutputError, match=r"no catalog 'out'; for a folder, write \./out\.v2"):

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from fs_spark import FsSparkWarning, select_features
 from fs_spark.errors import InputError
 from fs_spark.inputs.levels import fold
-from fs_spark.ml import FeatureSelector, FeatureSelectorModel
 from fs_spark.inputs.values import folded
+from fs_spark.ml import FeatureSelector, FeatureSelectorModel
 from tests.samples import FILTERS_ONLY, bin_rows, coin
 
 pytestmark = pytest.mark.usefixtures("spark")

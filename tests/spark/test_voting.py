@@ -4,7 +4,6 @@ import uuid
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.classification import LogisticRegression
@@ -12,56 +11,14 @@ from pyspark.ml.feature import VectorAssembler
 
 from fs_spark import select_features
 from fs_spark.errors import ConfigError, MethodError
+from fs_spark.inputs.pandas_frames import from_pandas
 from fs_spark.methods import METHODS
 from fs_spark.methods.base import Method, MethodParams, Selection
 from fs_spark.ml import FeatureSelector
-from fs_spark.inputs.pandas_frames import from_pandas
-from tests.samples import DRIVERS, QUICK, by_feature, coin, planted
+from tests.samples import DRIVERS, planted
 
 pytestmark = pytest.mark.usefixtures("spark")
 MAJORITY = {"holdout": 0, "vote": {"rule": "majority"}}
-
-
-@pytest.mark.parametrize(
-    ("task", "sampling", "fits"),
-    [
-        ("multiclass", {"scheme": "bootstrap", "replicates": 1}, 1),
-        ("regression", {"scheme": "partition", "replicates": 2}, 2),
-        ("binary", {"scheme": "partition", "column": "noise_level"}, 4),
-    ],
-)
-def test_each_task_and_scheme_finds_the_drivers(task, sampling, fits):
-    result = select_features(planted(task, 3000), target="y", **QUICK | {"sampling": sampling})
-    assert (result.run["task"], set(result.selected)) == (task, DRIVERS)
-    assert result.table("fits").query("method == 'boruta'").status.tolist() == ["ok"] * fits
-    assert "<img" in result.report()
-
-
-def test_weights_decide_the_majority():
-    settings = {"methods": ["iv", "correlation"], "iv": {"threshold": 50}, "holdout": 0}
-    for weight, expected in ((1, set()), (1.5, DRIVERS)):
-        vote = {"rule": "majority", "weights": {"correlation": weight}}
-        assert set(select_features(planted(), target="y", vote=vote, **settings).selected) == expected
-
-
-def test_max_features_gives_the_best_list_of_that_size_and_twins_do_not_sink_each_other():
-    random = np.random.default_rng(0)
-    strong, middling, weak = random.normal(size=(3, 3000))
-    frame = pd.DataFrame({f"twin{n}": middling + random.normal(0, 0.02, 3000) for n in range(6)})
-    frame = frame.assign(strong=strong, weak=weak, y=coin(random, 2 * strong + middling + 0.4 * weak))
-    result = select_features(frame, target="y", methods=["lasso", "sfs"], max_features=2)
-    assert [name.rstrip("012345") for name in result.selected] == ["strong", "twin"]
-    assert by_feature(result).support[result.selected[1]] == 1
-    assert "max_features" in by_feature(result).reason["weak"]
-
-
-def test_the_first_cut_keeps_an_interaction():
-    random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.normal(size=(3000, 150))).add_prefix("x")
-    frame["y"] = coin(random, frame.x0 + 1.5 * np.sign(frame.x70 * frame.x140))
-    result = select_features(frame, target="y", **QUICK | {"sampling": {"replicates": 1, "max_columns": 20}})
-    assert set(result.selected) == {"x0", "x70", "x140"}
-    assert (by_feature(result).status == "cut").sum() == 130
 
 
 def test_a_ninth_method_needs_only_its_registry_line_and_runs_off_the_driver(monkeypatch):

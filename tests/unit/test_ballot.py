@@ -4,14 +4,14 @@ import numpy as np
 
 from fs_spark.methods import METHODS
 from fs_spark.methods.base import Selection
-from fs_spark.selection.ballot import Ballot, Voter
+from fs_spark.selection.ballot import Ballot, MethodVotes
 
 
 def ballot_of(*replicates):
     """Each replicate has a letter per feature: picked, undecided or neither."""
     marks = [np.array(list(replicate)) for replicate in replicates]
     selections = [Selection(each == "p", np.zeros(len(each)), each == "u") for each in marks]
-    return Ballot([Voter.of(METHODS["boruta"], 1.0, selections, np.ones(len(marks[0]), bool))])
+    return Ballot([MethodVotes.of(METHODS["boruta"], 1.0, selections, range(len(marks[0])), len(marks[0]))])
 
 
 def test_twins_that_take_turns_are_confirmed_together():

@@ -5,10 +5,10 @@ from contextlib import nullcontext
 
 import pytest
 
-from fs_spark.config.settings import load_config, parse_setting
+from fs_spark.config.loading import load_config, parse_setting
 from fs_spark.errors import ConfigError, InputError
-from fs_spark.redaction import redact, redact_condition
 from fs_spark.inputs.target import Size, infer_target
+from fs_spark.redaction import redact, redact_condition
 from tests.conftest import ROOT
 
 
@@ -29,7 +29,7 @@ def test_options_beat_the_file_and_the_file_beats_defaults(tmp_path):
 def test_names_and_labels_stay_as_they_are_spelled():
     config = configured("exclude=[no, 010, 2024-01-31]", "positive_label=Yes", "special_values.emp.var.rate=[-9, 999]")
     assert (config.exclude, config.positive_label) == (("no", "010", "2024-01-31"), "Yes")
-    assert config.specials("emp.var.rate") == (-9, 999)
+    assert config.binning.codes_of("emp.var.rate") == (-9, 999)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,8 @@ def test_names_and_labels_stay_as_they_are_spelled():
         ("vote.weights={laso: 2}", "vote.weights: no method 'laso'; did you mean 'lasso'?"),
         ("lasso.penalty=high", "lasso.penalty: must be 'auto' or 'cv', got 'high'"),
         ("weight=y", "weight: 'y' is the target"),
+        ("holdout_from=2024-01", "holdout_from: needs `time`, the column of dates or periods"),
+        ("split=y", "split: 'y' is the target"),
         ("iv", "--set takes KEY=VALUE, such as iv.bins=20"),
     ],
 )

@@ -1,18 +1,18 @@
 import pyarrow as pa
 import pytest
 
+from fs_spark.errors import InputError
 from fs_spark.inputs.columns import Declared
 from fs_spark.inputs.csv.columns import Reading, decide
 from fs_spark.inputs.csv.layout import Layout
 from fs_spark.inputs.csv.options import CsvOptions
 from fs_spark.inputs.csv.profile import Profile
 from fs_spark.inputs.csv.profiler import Profiler
-from fs_spark.errors import InputError
 
 BATCH = pa.schema({"cells": pa.list_(pa.string()), "misfit": pa.string(), "file": pa.string(), "start": pa.int64()})
 
 
-def readings(columns, options=None, separator=";", rows_per_split=100, **declared):
+def decided(columns, options=None, separator=";", rows_per_split=100, **declared):
     options = CsvOptions(**options or {})
     layout = Layout(separator, tuple(columns), len(columns), len(columns), title_rows=0, multiline=False)
     rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
@@ -23,7 +23,14 @@ def readings(columns, options=None, separator=";", rows_per_split=100, **declare
         profiler = Profiler(layout, options)
         profiler.add(pa.RecordBatch.from_pylist([{"cells": row, **constants} for row in split], BATCH))
         profile.merge(profiler.profile)
-    return list(decide(layout, profile, options, Declared(**declared)).values())
+    return decide(layout, profile, options, Declared(**declared))
+
+
+def readings(*arguments, **options):
+    found = decided(*arguments, **options)
+    if found.unclear:
+        raise InputError(*found.unclear.values())
+    return list(found.by_position.values())
 
 
 @pytest.mark.parametrize(
@@ -68,10 +75,10 @@ def test_a_column_is_typed_on_all_its_cells(cells, reading, rows_per_split):
         (["Z\ufffdrich"], {}, "set csv.encoding"),
     ],
 )
-def test_an_unclear_column_is_refused_unless_ignored(cells, options, message):
+def test_an_unclear_column_stays_text_with_its_refusal(cells, options, message):
     with pytest.raises(InputError, match=message):
         readings({"x": cells}, options)
-    assert readings({"x": cells}, options, ignored=["x", "absent"]) == [Reading("STRING")]
+    assert decided({"x": cells}, options).by_position == {0: Reading("STRING")}
 
 
 def test_the_decimal_mark_comes_from_the_option_or_the_other_columns():

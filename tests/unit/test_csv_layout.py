@@ -1,10 +1,10 @@
 import pytest
 from pydantic import ValidationError
 
+from fs_spark.config.thresholds import MAX_COLUMNS
+from fs_spark.errors import InputError
 from fs_spark.inputs.csv.layout import find_layout
 from fs_spark.inputs.csv.options import CsvOptions
-from fs_spark.errors import InputError
-from fs_spark.config.thresholds import MAX_COLUMNS
 
 
 def layout_of(text, **options):

@@ -2,7 +2,7 @@
 
 import re
 
-from fs_spark.config.settings import config_model, documented_keys
+from fs_spark.config.loading import config_model, documented_keys
 from fs_spark.outputs.schemas import SCHEMAS
 from tests.conftest import ROOT
 

@@ -10,11 +10,11 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression
 
 from fs_spark.config.settings import Sampling
-from fs_spark.stats.design import linear_design
 from fs_spark.methods import METHODS
 from fs_spark.methods.beta import coefficients
 from fs_spark.methods.estimators import Estimator, Problem, fit_trees
 from fs_spark.selection.fits import draw_replicate
+from fs_spark.stats.design import linear_design
 from tests.samples import DRIVERS, TASKS, coin, picks, planted, sample_of
 
 every_method = pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
@@ -52,7 +52,7 @@ def test_noise_that_is_constant_within_groups_is_not_picked(method):
     frame = pd.DataFrame(random.normal(size=(150, 8))[customer], columns=list("abcdefgh"))
     frame["real"] = random.normal(size=3000)
     frame["y"] = coin(random, 2 * frame.real + 2 * random.normal(size=150)[customer])
-    assert picks(method, frame, unit=customer) <= {"real"}
+    assert picks(method, frame, unit=customer) == {"real"}
     assert picks(method, frame) > {"real"}  # without the groups, the same noise does pass
 
 
@@ -70,18 +70,19 @@ def test_identical_and_proportional_columns_raise_no_error(method):
     assert picks(method, frame.assign(same=frame.amount, double=2 * frame.amount)) & {"amount", "same", "double"}
 
 
-def test_a_bootstrap_confirms_no_more_noise_than_a_subsample():
+def test_a_bootstrap_confirms_the_driver_and_no_noise_as_a_subsample_does():
     random = np.random.default_rng(0)
-    frame = pd.DataFrame(random.normal(size=(1000, 18))).rename(columns=str).assign(y=random.integers(0, 2, 1000))
+    frame = pd.DataFrame(random.normal(size=(1000, 18))).rename(columns=str)
+    frame["y"] = coin(random, frame["0"])
     sample, boruta = sample_of(frame)[0], METHODS["boruta"]
 
     def confirmed(scheme):
         replicates = [draw_replicate(sample, Sampling(scheme=scheme), 0, number) for number in range(5)]
         assert all(len(np.unique(each.unit)) == len(each) for each in replicates)
         votes = np.mean([boruta.select(each, boruta.params(), seed=0, threads=1).picked for each in replicates], axis=0)
-        return (votes > 0.5).sum()
+        return np.flatnonzero(votes > 0.5).tolist()
 
-    assert confirmed("bootstrap") <= confirmed("subsample") == 0
+    assert confirmed("bootstrap") == confirmed("subsample") == [0]
 
 
 @every_estimator
@@ -106,7 +107,7 @@ def test_shap_gives_one_score_per_feature_even_with_as_many_classes_as_features(
 def test_beta_picks_no_noise_when_columns_are_nearly_half_as_many_as_rows():
     random = np.random.default_rng(0)
     noise = pd.DataFrame(random.normal(size=(1100, 480))).add_prefix("x")
-    assert picks(METHODS["beta"], noise.assign(y=coin(random, noise.x0))) <= {"x0"}
+    assert picks(METHODS["beta"], noise.assign(y=coin(random, 1.5 * noise.x0))) == {"x0"}
 
 
 @pytest.mark.parametrize("engine", ["native", "borutapy"])
@@ -160,7 +161,7 @@ def test_sfs_picks_what_scikit_learn_picks(direction):
         (random.normal(size=(240, 8)) @ random.normal(size=(8, 8))).round(1), columns=list("abcdefgh")
     )
     frame = features.assign(y=features @ random.normal(size=8) + random.normal(size=240))
-    folds = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in sample_of(frame, 0)[0].folds(3, 1)]
+    folds = [tuple(map(np.flatnonzero, fold)) for fold in sample_of(frame, 0)[0].folds(3, 1)]
     oracle = SequentialFeatureSelector(
         LinearRegression(), n_features_to_select=4, direction=direction, cv=folds, scoring="neg_mean_squared_error"
     )

@@ -6,24 +6,23 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.model_selection import TimeSeriesSplit
 
 from fs_spark.config.settings import Sampling
+from fs_spark.selection.fits import draw_replicate
 from fs_spark.stats.association import variance_inflation
 from fs_spark.stats.design import encode_out_of_fold, leading_responses, tree_matrix
 from fs_spark.stats.interactions import best_interactions
 from fs_spark.stats.scores import headline_score
 from fs_spark.stats.twins import similarities
-from fs_spark.selection.fits import draw_replicate
 from tests.samples import TASKS, coin, planted, sample_of
 
 
-@pytest.mark.parametrize("timed", [False, True])
-def test_a_group_lies_in_one_fold(timed):
-    random = np.random.default_rng(0)
-    sample = sample_of(planted(), unit=random.integers(0, 200, 1200))[0]
-    folds = replace(sample, time=random.random(1200) if timed else None).folds(4, 0)
-    assert (np.sum(folds, axis=0) == 1).all()
-    assert sum(len(np.unique(sample.unit[test])) for test in folds) == len(np.unique(sample.unit))
+def test_a_group_is_tested_in_one_fold_and_trains_the_others():
+    sample = sample_of(planted(), unit=np.random.default_rng(0).integers(0, 200, 1200))[0]
+    folds = sample.folds(4, 0)
+    assert (np.sum([test for _, test in folds], axis=0) == 1).all()
+    assert all((train == ~test).all() and not set(sample.unit[train]) & set(sample.unit[test]) for train, test in folds)
 
 
 def test_trees_get_few_bins_in_order_with_gaps_and_rare_flags_apart():
@@ -37,10 +36,31 @@ def test_trees_get_few_bins_in_order_with_gaps_and_rare_flags_apart():
     assert np.flatnonzero(flag).tolist() == [7]
 
 
-def test_with_a_time_column_folds_are_spans_of_time():
+def test_with_a_time_column_folds_are_those_of_a_time_series_split():
     time = np.random.default_rng(0).permutation(1200).astype(float)
     folds = replace(sample_of(planted())[0], time=time).folds(3, 0)
-    assert [(time[test].min(), time[test].max()) for test in folds] == [(0, 399), (400, 799), (800, 1199)]
+    expected = [(train.tolist(), test.tolist()) for train, test in TimeSeriesSplit(3).split(time)]
+    assert [(sorted(time[train]), sorted(time[test])) for train, test in folds] == expected
+
+
+@pytest.mark.parametrize("months", [2, 6])
+def test_no_fold_of_a_panel_trains_on_the_future_or_on_a_customer_that_it_tests(months):
+    customer, month = np.divmod(np.arange(1200), months)
+    folds = replace(sample_of(planted(), unit=customer)[0], time=month.astype(float)).folds(4, 0)
+    assert len(folds) == 4
+    for train, test in folds:
+        assert month[train].max() <= month[test].min()
+        assert not set(customer[train]) & set(customer[test])
+        assert min(train.sum(), test.sum()) > 50
+
+
+def test_with_a_time_column_no_row_is_encoded_with_a_later_label():
+    sample, names = sample_of(planted())
+    sample, responses = replace(sample, time=np.arange(1200.0)), leading_responses(sample)
+    before = encode_out_of_fold(sample, names.index("grade"), responses, 0)
+    responses[600:] += 100
+    changed = np.flatnonzero(~np.isclose(encode_out_of_fold(sample, names.index("grade"), responses, 0), before))
+    assert 600 < changed.min() < 800
 
 
 def test_a_subsample_keeps_rare_events_and_its_weights_restore_their_share():
@@ -52,8 +72,9 @@ def test_a_subsample_keeps_rare_events_and_its_weights_restore_their_share():
 
 @pytest.mark.parametrize("by_column", [False, True])
 def test_partitions_are_disjoint_and_cover_the_pool(by_column):
-    sample = replace(sample_of(planted())[0], part=np.arange(1200) % 3 if by_column else None)
-    parts = [draw_replicate(sample, Sampling(scheme="partition"), 0, number).unit for number in range(3)]
+    sample = replace(sample_of(planted())[0], part=np.arange(1200) % 3)
+    settings = Sampling(scheme="partition", column="part" if by_column else None)
+    parts = [draw_replicate(sample, settings, 0, number).unit for number in range(3)]
     assert sorted(np.concatenate(parts)) == list(range(1200))
     assert (parts[1] % 3 == 1).all() == by_column
 

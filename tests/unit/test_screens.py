@@ -4,18 +4,21 @@ import pytest
 from sklearn import datasets
 
 from fs_spark.inputs.columns import Target
-from fs_spark.selection import screens
-from fs_spark.selection.leaks import leak
-from tests.samples import as_pool, coin, plan_for, statistics_of
+from fs_spark.selection.leaks import why_leak
+from fs_spark.stats.identifiers import why_identifier
+from fs_spark.stats.measured import measure
+from fs_spark.stats.tally import tally_rows
+from tests.samples import as_pool, coin, plan_for
 
 ROWS = 3000
 
 
 def leaks(frame, classes=2):
-    pool, names = as_pool(frame)
+    pool, features = as_pool(frame)
     target = Target("y", "binary" if classes else "regression", tuple(map(str, range(classes))))
-    bins, statistics = plan_for(pool, classes).bins, statistics_of(frame, classes)
-    return {name for at, name in enumerate(names) if leak(at, bins[at], statistics[name], pool, target)}
+    plan = plan_for(pool, features, classes)
+    measured = measure(features, target, plan, tally_rows(plan, pool), pool, monotonic=False)
+    return {name for feature, name in enumerate(features.names) if why_leak(feature, measured)}
 
 
 @pytest.mark.parametrize("rate", [0.5, 0.1, 0.02])
@@ -71,7 +74,6 @@ def test_identifiers_are_told_from_amounts():
         "ratio": random.random(ROWS),
         "product_id": random.integers(0, 8, ROWS),
     }
-    pool, names = as_pool(pd.DataFrame({**identifiers, **amounts, "y": coin(random, np.zeros(ROWS))}))
-    assert {name for at, name in enumerate(names) if screens.identifier(name, pool.rows.column(at), ROWS)} == set(
-        identifiers
-    )
+    pool, features = as_pool(pd.DataFrame({**identifiers, **amounts, "y": coin(random, np.zeros(ROWS))}))
+    found = {name for feature, name in enumerate(features.names) if why_identifier(name, pool.column(feature), ROWS)}
+    assert found == set(identifiers)

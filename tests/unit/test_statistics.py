@@ -1,4 +1,6 @@
 from dataclasses import fields
+from functools import reduce
+from operator import add
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fs_spark.stats.association import pearson
-from fs_spark.stats.tally import total
+from fs_spark.stats.tally import tally_rows
 from tests.samples import TASKS, as_pool, coin, plan_for, planted, statistics_of
 
 
@@ -29,10 +31,10 @@ def dirty_tables(draw):
 @given(dirty_tables(), st.integers(1, 7), st.booleans())
 def test_merged_parts_equal_the_whole(table, parts, spearman):
     frame, classes, weight = table
-    pool = as_pool(frame, weight)[0]
-    plan = plan_for(pool, classes, (-9,), pair_threshold=0, spearman=spearman)
+    pool, features = as_pool(frame, weight)
+    plan = plan_for(pool, features, classes, (-9,), pair_threshold=0, spearman=spearman)
     pieces = np.array_split(np.random.default_rng(0).permutation(len(frame)), parts)
-    merged, whole = total(plan.tally(pool.rows.take(piece)) for piece in pieces), plan.tally(pool.rows)
+    merged, whole = reduce(add, (tally_rows(plan, pool.take(piece)) for piece in pieces)), tally_rows(plan, pool)
     for part in fields(whole):
         np.testing.assert_allclose(getattr(merged, part.name), getattr(whole, part.name), atol=1e-9)
 
@@ -111,12 +113,12 @@ def test_correlations_with_the_target_equal_scipys(task, spearman):
     assert found["grade"].correlation == pytest.approx(category, abs=1e-9)
 
 
-def test_spearman_from_a_pool_that_is_a_small_part_of_the_table_is_close():
+def test_spearman_from_a_probe_that_is_a_small_part_of_the_table_is_close():
     random = np.random.default_rng(0)
     y = random.normal(size=300_000)
     frame = pd.DataFrame({"x": np.exp(3 * (y + random.normal(size=len(y)))).round(1), "y": y})
-    plan = plan_for(as_pool(frame[:20_000])[0], 0, spearman=True)
-    found = pearson(*plan.tally(as_pool(frame)[0].rows).moments[0])
+    plan = plan_for(*as_pool(frame[:20_000]), 0, spearman=True)
+    found = pearson(*tally_rows(plan, as_pool(frame)[0]).moments[0])
     assert found == pytest.approx(stats.spearmanr(frame.x, y)[0], abs=1e-3)
 
 
@@ -125,9 +127,9 @@ def test_pairs_of_every_type_equal_scipys_on_the_rows_that_both_have():
     frame["echo"] = (frame.gap.fillna(0) + random.normal(0, 0.3, len(frame))).mask(random.random(len(frame)) < 0.6)
     frame["band"] = pd.cut(frame.gap, 5).cat.codes.astype(str).mask(random.random(len(frame)) < 0.2)
     frame["regrade"] = frame.grade.mask(random.random(len(frame)) < 0.1, "z")
-    pool, names = as_pool(frame)
-    plan = plan_for(pool)
-    tally, both = plan.tally(pool.rows), frame.dropna(subset=["gap", "echo"])
+    pool, features = as_pool(frame)
+    plan, names = plan_for(pool, features), features.names
+    tally, both = tally_rows(plan, pool), frame.dropna(subset=["gap", "echo"])
     pairs = plan.pairs.conclude(tally.numeric_pairs, tally.other_pairs, "pearson")
     found = {(names[first], names[second]): value for first, second, value, _ in pairs}
     assert found["gap", "echo"] == pytest.approx(stats.pearsonr(both.gap, both.echo)[0], abs=1e-9)
