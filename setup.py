@@ -32,7 +32,7 @@ DEV = [
     "playwright",
     "pyspark[connect]",
     "pytest",
-    "pytest-xdist",
+    "pytest-xdist>=3.8",
     "ruff",
     "types-PyYAML",
     "types-psutil",

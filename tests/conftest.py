@@ -9,6 +9,8 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # test files run side by side
+# Each of the many JVMs starts sooner if it takes Spark's classes on trust.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote")
 
 
 @pytest.fixture(scope="session")
@@ -18,6 +20,14 @@ def spark(tmp_path_factory):
     folder = tmp_path_factory.mktemp("spark")
     settings = {"spark.sql.warehouse.dir": str(folder / "warehouse"), "spark.driver.memory": "3g"}
     return get_session(settings, log=folder / "spark.log", brief=True)
+
+
+@pytest.fixture(scope="module")
+def tiny_tables(spark):
+    """Spare Spark the generating of code, which is a quarter of the time that Delta takes over a few rows."""
+    spark.conf.set("spark.sql.codegen.factoryMode", "NO_CODEGEN")
+    yield
+    spark.conf.unset("spark.sql.codegen.factoryMode")
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Whole decisions on a pandas frame of plain numbers and texts, with no JVM: it stands in for Spark's count and read."""
+"""Whole decisions on a frame of plain numbers and texts, with no JVM: it stands in for Spark's count and read."""
 
 from dataclasses import dataclass, replace
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import pandas as pd
 from rich.console import Console
 
 from fs_spark.cli.text import plain, table
@@ -129,9 +130,10 @@ def print_comparison(console: Console, before: Result, after: Result) -> None:
         "", table(headers, changes, right=headers[2:4]) if changes else "The two lists are the same.", sep="\n"
     )
 
-    first, second = (dict(_settings(result)) for result in (before, after))
-    keys = [key for key in first | second if not key.startswith("threshold ") or key in first.keys() & second.keys()]
-    differing = [[key, first.get(key), second.get(key)] for key in keys if first.get(key) != second.get(key)]
+    first, second = _settings(before), _settings(after)
+    if None not in (before.run["thresholds"], after.run["thresholds"]):
+        first, second = first | _flat(before.run, "thresholds"), second | _flat(after.run, "thresholds")
+    differing = [[key, first.get(key), second.get(key)] for key in first | second if first.get(key) != second.get(key)]
     console.print(
         "", table(("Setting", "Before", "After"), differing) if differing else "No setting differs.", sep="\n"
     )
@@ -149,15 +151,12 @@ def _compare_holdouts(before: Row, after: Row, same_columns: bool) -> str:
     return f"The hold-outs differ, so the scores are not on the same rows.{both}"
 
 
-def _settings(result: Result) -> Iterator[tuple[str, str]]:
-    def flatten(settings: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
-        for key, value in settings.items():
-            if isinstance(value, dict):
-                yield from flatten(value, f"{prefix}{key}.")
-            elif key != "run_id":
-                yield prefix + key, json.dumps(value, ensure_ascii=False)
-
+def _settings(result: Result) -> dict[str, str]:
     run = result.run
-    yield from flatten(result.config | {"input_version": run["input_version"], "rows read": run["rows"]}, "")
-    yield from flatten(json.loads(run["package_versions"]), "version of ")
-    yield from flatten(json.loads(run["thresholds"] or "{}"), "threshold ")
+    read = {"input_version": json.dumps(run["input_version"]), "rows read": str(run["rows"])}
+    return _flat(run, "config") | {"run_id": ""} | read | _flat(run, "package_versions", "version of ")
+
+
+def _flat(run: Row, column: str, prefix: str = "") -> dict[str, str]:
+    [settings] = pd.json_normalize(json.loads(run[column])).to_dict("records")
+    return {prefix + key: json.dumps(value, ensure_ascii=False) for key, value in settings.items()}

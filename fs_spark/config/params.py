@@ -1,10 +1,17 @@
 """The base of every section of the config."""
 
-from typing import TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 Group = TypeVar("Group", bound="Params")
+
+
+def as_list(value: Any) -> Any:
+    return () if value is None else (value,) if isinstance(value, str | int | float) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 
 class Params(BaseModel):

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from fs_spark.config.params import Params
+from fs_spark.config.params import Names, Params, as_list
 from fs_spark.errors import ConfigError, did_you_mean, list_problems
 from fs_spark.inputs.columns import Binning, Declared, Task, as_spelled
 from fs_spark.inputs.csv.options import CsvOptions
@@ -22,12 +22,7 @@ _ROLES = ("weight", "group", "time", "split")
 _LISTS = ("exclude", "keep", "categorical", "numeric")
 
 
-def _as_list(value: Any) -> Any:
-    return () if value is None else (value,) if isinstance(value, str | int | float) else value
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
-Codes = Annotated[tuple[float, ...], BeforeValidator(_as_list), Field(max_length=50)]
+Codes = Annotated[tuple[float, ...], BeforeValidator(as_list), Field(max_length=50)]
 
 
 class Replicates(Params):

@@ -67,7 +67,6 @@ class Features:
     categories: tuple[str, ...]
     data_types: dict[str, str]
     codes: frozenset[str] = frozenset()  # categories that the input holds as numbers
-    dates: frozenset[str] = frozenset()  # categories that it holds as dates
     number_formats: dict[str, str] = field(default_factory=dict)
     others: dict[str, str] = field(default_factory=dict)  # every other column but the target, and why it is none
 

@@ -47,7 +47,6 @@ def find_features(source: Source, settings: Counting) -> Features:
         tuple(categories),
         data_types={name: column.kind.simpleString() for name, column in source.columns.items()},
         codes=frozenset(name for name in categories if source.columns[name].is_number),
-        dates=frozenset(name for name in categories if source.columns[name].is_date),
         number_formats=source.number_formats,
         others=others,
     )

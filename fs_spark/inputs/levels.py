@@ -47,7 +47,7 @@ def level_keys(spellings: Sequence[str], policy: Spellings) -> list[str]:
         return list(spellings)
     composed = pa.array([unicodedata.normalize("NFKC", spelling) for spelling in spellings], pa.string())
     folded = fold(composed)
-    keys = folded if policy == "merge" else pc.if_else(_is_short_code(folded), _without_idle_ending(composed), folded)
+    keys = folded if policy == "merge" else pc.if_else(is_short_code(folded), _without_idle_ending(composed), folded)
     return list(keys.to_pylist())
 
 
@@ -70,7 +70,7 @@ class Vocabulary:
         if policy == "keep":
             return cls(exact, {})
         folded = fold(pa.array(list(exact), pa.string()))
-        entries = zip(folded.to_pylist(), exact.values(), _is_short_code(folded).to_pylist(), strict=True)
+        entries = zip(folded.to_pylist(), exact.values(), is_short_code(folded).to_pylist(), strict=True)
         return cls(exact, unambiguous((key, number) for key, number, short in entries if policy or not short))
 
 
@@ -86,7 +86,7 @@ def _without_idle_ending(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, IDLE_ENDING, r"\1")
 
 
-def _is_short_code(folded: pa.Array) -> pa.Array:
+def is_short_code(folded: pa.Array) -> pa.Array:
     """Mark the texts whose letter case may matter, as that of the genotypes ``Aa`` and ``AA`` does."""
     is_word = pc.is_in(folded, pa.array(_SHORT_WORDS, folded.type))
     return pc.and_not(pc.match_substring_regex(folded, _ONE_OR_TWO_LETTERS), is_word)

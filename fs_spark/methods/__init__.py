@@ -1,6 +1,6 @@
 """The registry of methods. The config, the vote, the tables and the report take their lists from here.
 
-Methods import their libraries when they run, so that reading a config stays quick.
+Methods import their models' libraries when they run, so that reading a config stays quick.
 """
 
 from fs_spark.methods import beta, boruta, boruta_shap, correlation, iv, lasso, rfe, sfs

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 import numpy as np
 
 from fs_spark.config.params import Params
+from fs_spark.stats.sample import Sample
 
 if TYPE_CHECKING:
-    from fs_spark.stats.sample import Sample
     from fs_spark.stats.statistics import FeatureStatistics
 
 Family = Literal["filter", "linear", "tree"]

@@ -1,16 +1,13 @@
 """Vote for features whose standardised logistic or linear coefficient is significant."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from pydantic import Field
+from scipy import special
 
 from fs_spark.methods.base import Detail, Method, MethodParams, Selection, mask_of
-
-if TYPE_CHECKING:
-    from fs_spark.stats.sample import Sample
+from fs_spark.stats.design import linear_design
+from fs_spark.stats.sample import Sample
+from fs_spark.stats.scores import Z_95
 
 _RIDGE = 1.0  # worth about one row: enough to keep twins and separated classes finite
 
@@ -21,11 +18,6 @@ class BetaParams(MethodParams):
 
 
 def select(sample: Sample, params: BetaParams, *, seed: int, threads: int) -> Selection:
-    from scipy import special
-
-    from fs_spark.stats.design import linear_design
-    from fs_spark.stats.scores import Z_95
-
     design = linear_design(sample, seed)
     fits = [coefficients(sample, design.matrix, response) for response in sample.responses.T if response.any()]
     betas, errors = np.array(fits).swapaxes(0, 1)

@@ -3,21 +3,19 @@
 Kursa and Rudnicki, "Feature Selection with the Boruta Package", Journal of Statistical Software 36(11), 2010.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
+from scipy import special
 
 from fs_spark.config.thresholds import FEWEST_SHADOWS, SHADOWS_KEPT
 from fs_spark.methods.base import Detail, Method, MethodParams, Selection
 from fs_spark.methods.estimators import Estimator, Problem, Trees, estimator_problems, fit_trees
-
-if TYPE_CHECKING:
-    from fs_spark.stats.sample import Sample
+from fs_spark.stats.design import tree_matrix
+from fs_spark.stats.sample import Sample
 
 Importance = Callable[[Trees, Problem], np.ndarray]
 REJECTED, TENTATIVE, CONFIRMED = -1, 0, 1
@@ -44,8 +42,6 @@ def select(sample: Sample, params: BorutaParams, *, seed: int, threads: int) -> 
 
 
 def run_boruta(sample: Sample, params: BorutaParams, importance: Importance, seed: int, threads: int) -> Selection:
-    from fs_spark.stats.design import tree_matrix
-
     random = np.random.default_rng(seed)
     if params.engine == "borutapy":
         # The package shuffles rows freely, which is fair only among independent ones.
@@ -81,7 +77,6 @@ def _run_trials(
     random: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each feature's status, its importance in each trial, and the bar that the shadows set in each."""
-    from scipy import special
 
     width = sample.width
     status, hits, history, bars = np.full(width, TENTATIVE), np.zeros(width, int), [], []

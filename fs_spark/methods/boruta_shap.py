@@ -1,18 +1,12 @@
 """Boruta on mean absolute SHAP values, which favour columns with many values less than gain does."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from pydantic import Field
 
 from fs_spark.methods.base import Method, Selection
 from fs_spark.methods.boruta import BorutaParams, run_boruta
 from fs_spark.methods.estimators import Problem, Trees
-
-if TYPE_CHECKING:
-    from fs_spark.stats.sample import Sample
+from fs_spark.stats.sample import Sample
 
 
 class BorutaShapParams(BorutaParams):

@@ -133,18 +133,16 @@ def _xgboost(problem: Problem) -> Trees:
 def _catboost(problem: Problem) -> Trees:
     import catboost
 
-    model = catboost.CatBoost(
-        {
-            "loss_function": problem.choose("RMSE", "Logloss", "MultiClass"),
-            "iterations": 2 * problem.rounds,
-            "learning_rate": _LEARNING_RATE * problem.step_scale,
-            "depth": 4,
-            "random_seed": problem.seed,
-            "thread_count": problem.threads,
-            "verbose": False,
-            "allow_writing_files": False,
-        }
-    ).fit(problem.matrix, problem.target, sample_weight=problem.weight)
+    settings = {
+        "loss_function": problem.choose("RMSE", "Logloss", "MultiClass"),
+        "iterations": 2 * problem.rounds,
+        "learning_rate": _LEARNING_RATE * problem.step_scale,
+        "depth": 4,
+        "random_seed": problem.seed,
+        "thread_count": problem.threads,
+        "allow_writing_files": False,
+    }
+    model = catboost.CatBoost(settings).fit(problem.matrix, problem.target, sample_weight=problem.weight, verbose=False)
 
     def predict(matrix: np.ndarray) -> np.ndarray:
         kind = "Probability" if problem.classes else "RawFormulaVal"

@@ -1,17 +1,16 @@
 """Vote for features that keep a coefficient under an L1 penalty."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy import special
 
 from fs_spark.config.thresholds import LASSO_FALSE_PICKS
 from fs_spark.methods.base import Method, MethodParams, Selection
-
-if TYPE_CHECKING:
-    from fs_spark.stats.sample import Sample
+from fs_spark.stats.design import linear_design
+from fs_spark.stats.sample import Sample
+from fs_spark.stats.scores import row_losses
 
 _CV_MULTIPLES = 2.0 ** np.arange(2, -4, -1)  # of the automatic penalty
 
@@ -26,10 +25,6 @@ class LassoParams(MethodParams):
 
 
 def select(sample: Sample, params: LassoParams, *, seed: int, threads: int) -> Selection:
-    from scipy import special
-
-    from fs_spark.stats.design import linear_design
-
     design = linear_design(sample, seed)
     if isinstance(params.penalty, float):
         penalty = params.penalty
@@ -71,9 +66,6 @@ def _fit(sample: Sample, matrix: np.ndarray, penalty: float, seed: int) -> tuple
 
 def _cross_validate(sample: Sample, matrix: np.ndarray, penalties: np.ndarray, folds: int, seed: int) -> float:
     """Return the largest of the falling penalties whose loss is within one standard error of the best."""
-    from scipy import special
-
-    from fs_spark.stats.scores import row_losses
 
     losses = np.zeros((len(penalties), len(sample)))
     for train, test in sample.folds(folds, seed):

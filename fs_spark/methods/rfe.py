@@ -1,18 +1,15 @@
 """Drop the least important features step by step, and keep the fewest that score as well as any."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
 
 from fs_spark.methods.base import Detail, Method, MethodParams, Scoring, Selection, mask_of, scoring_problems
 from fs_spark.methods.estimators import Estimator, Problem, estimator_problems, fit_trees
-
-if TYPE_CHECKING:
-    from fs_spark.stats.sample import Sample
+from fs_spark.stats.design import tree_matrix
+from fs_spark.stats.sample import Sample
+from fs_spark.stats.scores import baseline, named_score
 
 
 class RfeParams(MethodParams):
@@ -28,9 +25,6 @@ class RfeParams(MethodParams):
 
 
 def select(sample: Sample, params: RfeParams, *, seed: int, threads: int) -> Selection:
-    from fs_spark.stats.design import tree_matrix
-    from fs_spark.stats.scores import baseline, named_score
-
     matrix, sizes = tree_matrix(sample, seed), list(_sizes(sample.width, params))
     folds = sample.folds(params.folds, seed)
     scores, survival = np.zeros((len(folds), len(sizes))), np.zeros(sample.width)

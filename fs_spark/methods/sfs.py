@@ -1,17 +1,15 @@
 """Add or remove one column at a time, by the cross-validated score of a least-squares model."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from fs_spark.config.thresholds import SFS_FALSE_PICKS, SFS_PATIENCE
 from fs_spark.methods.base import Detail, Method, MethodParams, Scoring, Selection, mask_of, scoring_problems
-
-if TYPE_CHECKING:
-    from fs_spark.stats.sample import Sample
+from fs_spark.stats.design import linear_design
+from fs_spark.stats.sample import Sample
+from fs_spark.stats.scores import named_score
 
 _RIDGE = 1e-6
 
@@ -53,8 +51,6 @@ class _Tableau:
         return float((self.weight @ self.tableau[self.columns :, self.columns :] ** 2).sum())
 
     def scores_after_pivot(self, candidates: np.ndarray, scoring: str) -> np.ndarray:
-        from fs_spark.stats.scores import named_score
-
         test, residuals = self.tableau[self.columns :, : self.columns], self.tableau[self.columns :, self.columns :]
         slopes = self.tableau[: self.columns, self.columns :] / np.diag(self.tableau)[: self.columns, None]
         if scoring == "auto":
@@ -66,8 +62,6 @@ class _Tableau:
 
 
 def select(sample: Sample, params: SfsParams, *, seed: int, threads: int) -> Selection:
-    from fs_spark.stats.design import linear_design
-
     design = linear_design(sample, seed)
     folds = [_Tableau(sample, design.matrix, *fold) for fold in sample.folds(params.folds, seed)]
     forward, inside = params.direction == "forward", np.zeros(len(design.owner), bool)

@@ -190,13 +190,11 @@ class Store:
 
     def _open(self, name: str) -> DataFrame | None:
         """Return our table, or None if nothing is there; refuse anything else."""
-        if self.schema:
-            frame = (
-                self.spark.table(self._sql_name(name)) if self.spark.catalog.tableExists(self._sql_name(name)) else None
-            )
-            foreign = False
-        else:
+        frame, foreign = None, False
+        if not self.schema:
             frame, foreign = self._open_path(name)
+        elif self.spark.catalog.tableExists(self._sql_name(name)):
+            frame = self.spark.table(self._sql_name(name))
         if frame is not None:
             metadata = {field.name: field.metadata for field in frame.schema}
             foreign = metadata.get("run_id", {}).get("comment") != OWNER_MARK
@@ -254,12 +252,8 @@ class Store:
 
 def _in_current_format(name: str, frame: DataFrame) -> DataFrame:
     """Add the columns that an older format lacks."""
-    present = set(frame.columns)
-    added = (
-        f"CAST(NULL AS {kind}) AS {column}"
-        for column, (kind, _) in SCHEMAS[name].columns.items()
-        if column not in present
-    )
+    columns, present = SCHEMAS[name].columns, set(frame.columns)
+    added = (f"CAST(NULL AS {kind}) AS {column}" for column, (kind, _) in columns.items() if column not in present)
     whole = frame.selectExpr("*", *added)
     return whole.withColumn("name", functions.expr(LINE_NAME)) if name == "runs" else whole
 

@@ -78,9 +78,8 @@ def take_census(
         census = replace(census, periods=periods)
         if np.isfinite(periods.cutoff):
             labels["held"] = f"{labels['time']} >= {sql.number(periods.cutoff)}"
-            census = replace(
-                census, rule=_rule("time", periods.holdout_share, f"the latest periods of {settings.time}")
-            )
+            rule = _rule("time", periods.holdout_share, f"the latest periods of {settings.time}")
+            census = replace(census, rule=rule)
     if not settings.group:
         return census, labels, None
     census, straddlers = _count_groups(narrow(frame, labels), census, settings)
@@ -171,9 +170,8 @@ def _find_periods(rows: DataFrame, by_class: list[Any], dates: bool, share: floa
     step = (latest - earliest) / _TIME_SPANS or 1.0
     span = "floor(time)" if by_day else f"floor((time - {sql.number(earliest)}) / {sql.number(step)})"
     spans = rows.groupBy(*map(functions.expr, (span, f"time >= {sql.number(cutoff)}")))
-    starts, sizes = np.array(
-        sorted(row[2:] for row in spans.agg(*map(functions.expr, ("min(time)", "count(*)"))).collect())
-    ).T
+    counted = spans.agg(functions.min("time"), functions.count("*")).collect()
+    starts, sizes = np.array(sorted(row[-2:] for row in counted)).T
     if by_day:
         starts = np.maximum(np.floor(starts), np.where(starts >= cutoff, cutoff, -np.inf))
     if settings.holdout_from is None and not settings.split and share and len(starts) < 2:

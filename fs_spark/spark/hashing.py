@@ -64,9 +64,8 @@ def bits(values: np.ndarray) -> np.ndarray:
 
 
 def _salts(features: Features) -> np.ndarray:
-    """Give each feature an odd number by its name's place. Dates come last, as they are features only by a setting."""
-    names = [*in_name_order(set(features.names) - features.dates), *in_name_order(features.dates)]
-    places = {name: place for place, name in enumerate(names)}
+    """Give each feature an odd number by its name's place, which is the same for a number and a category."""
+    places = {name: place for place, name in enumerate(in_name_order(features.names))}
     return mix(np.array([places[name] for name in features.names], np.uint64), 0) | np.uint64(1)
 
 

@@ -96,18 +96,9 @@ def platform_provides_session() -> bool:
     return bool(sql and sql.SparkSession.getActiveSession())
 
 
-def runs_locally(spark: SparkSession) -> bool:
-    """Tell whether the session's tasks run in this process's own JVM, and so see the files that it sees."""
-    return not _is_connect(spark) and str(spark.sparkContext.master).partition("[")[0] == "local"
-
-
-def _is_connect(spark: SparkSession) -> bool:
-    return ".connect." in type(spark).__module__
-
-
 def count_tasks(spark: SparkSession) -> tuple[int, int, int] | None:
     """Return the running stage, its finished tasks and all its tasks. Spark Connect does not tell."""
-    if _is_connect(spark):
+    if ".connect." in type(spark).__module__:
         return None
     tracker = spark.sparkContext.statusTracker()
     stage = next(filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds())), None)

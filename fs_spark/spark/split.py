@@ -42,12 +42,12 @@ class Split:
 
 def find_split(probe: Rows, features: Features, rule: HoldoutRule, by_rank: bool, seed: int) -> Split:
     """`probe` is a sample that no setting has a say in, or the whole table if `by_rank`."""
-    rows, dates = round(_table_rows(probe).sum()), features.ids(features.dates)
-    others = [feature for feature in range(len(features.names)) if feature not in dates]
-    found = [each for each in others if why_identifier(features.names[each], own_values(probe, features, each), rows)]
-    if found and not _tell_rows_apart(probe, features, sorted(set(others) - set(found))):
-        found = []
-    identifiers = tuple(sorted((*found, *dates)))
+    rows, names = round(_table_rows(probe).sum()), dict(enumerate(features.names))
+    identifiers = tuple(
+        each for each, name in names.items() if why_identifier(name, own_values(probe, features, each), rows)
+    )
+    if identifiers and not _tell_rows_apart(probe, features, sorted(names.keys() - set(identifiers))):
+        identifiers = ()
     key = probe.content - hash_features(probe, features, identifiers, by_rank)
     return Split(rule, features, identifiers, _common_keys(probe, key), by_rank, derive_seed(seed, "split"))
 

@@ -37,21 +37,13 @@ def weight_of_evidence(counts: np.ndarray, row_weight: np.ndarray | float = 1.0)
 
 def monotone_groups(counts: np.ndarray) -> np.ndarray:
     """Number the bins so that merging those with one number leaves a monotone event rate, with the higher IV."""
+    from sklearn.isotonic import isotonic_regression
+
     sizes = counts.sum(axis=1)
-    outcome = counts @ np.arange(counts.shape[1])
-
-    def pool_violators(sign: int) -> np.ndarray:
-        starts: list[int] = []
-        for position in range(len(counts)):
-            starts.append(position)
-            while len(starts) > 1:
-                left, right = slice(starts[-2], starts[-1]), slice(starts[-1], position + 1)
-                if sign * (outcome[right].sum() / sizes[right].sum() - outcome[left].sum() / sizes[left].sum()) > 0:
-                    break
-                starts.pop()
-        return np.searchsorted(starts, np.arange(len(counts)), side="right") - 1
-
-    return max(map(pool_violators, (1, -1)), key=lambda groups: weight_of_evidence(merge(counts, groups))[1].sum())
+    rates = counts @ np.arange(counts.shape[1]) / sizes
+    fits = (isotonic_regression(rates, sample_weight=sizes, increasing=rising) for rising in (True, False))
+    groupings = (np.r_[0, np.cumsum(np.abs(np.diff(fit)) > 1e-12)] for fit in fits)
+    return max(groupings, key=lambda groups: weight_of_evidence(merge(counts, groups))[1].sum())
 
 
 def merge(counts: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from fs_spark import pipeline
+from fs_spark import pipeline, select_features
 from fs_spark.cli import main
 from fs_spark.outputs.schemas import SCHEMAS
 from tests.e2e.conftest import BIN, ENVIRONMENT, finish, start, stored_verdict, wait_until
@@ -22,37 +22,30 @@ def rows_by_run(output):
     return {name: read_table(output, name).run_id.value_counts().to_dict() for name in SCHEMAS}
 
 
-def test_two_runs_into_a_new_output_both_land_whole_and_keep_their_secrets(table, tmp_path):
-    output, source = tmp_path / "out", tmp_path / "token=hunter2" / "rows.csv"
+def test_two_runs_into_a_new_output_both_land_whole_and_keep_their_secrets(tiny_tables, table, tmp_path):
+    output, source, log = tmp_path / "out", tmp_path / "token=hunter2" / "rows.csv", tmp_path / "log"
     source.parent.mkdir()
     source.write_bytes(table.read_bytes())
-    run = [
-        BIN / "fs-spark",
-        "run",
-        "--input",
-        source,
-        "--output",
-        output,
-        *FILTERS,
-        "--set",
-        "spark.my.password=hunter2",
-    ]
-    racing = {tmp_path / f"{cores}.log": [*run, "--set", f"spark.master=local[{cores}]"] for cores in (1, 2)}
-    processes = {log: start(command, log) for log, command in racing.items()}
-    printed = [finish(process, log) for log, process in processes.items()]
+    settings = ["--set=spark.my.password=hunter2", "--set=spark.master=local[1]"]
+    process = start([BIN / "fs-spark", "run", "--input", source, "--output", output, *FILTERS, *settings], log)
+    ours = select_features(source, target="y", methods=["iv"], holdout=0, vote={"rule": "majority"})
+    wait_until(lambda: "Writing the tables" in log.read_text(), process, log)
+    assert not (output / "runs").exists()
+    ours.save(output)
+    printed = finish(process, log)
 
     counts = rows_by_run(output)
     first, second = counts["runs"]
     assert all(rows.get(first) == rows.get(second) for rows in counts.values())
     assert stored_verdict(output, first) == stored_verdict(output, second)
-    spark_logs = [Path(re.search(r"Spark log: (.*)", text)[1]).read_text() for text in printed]
-    assert "resolving dependencies" in spark_logs[0]
-    assert "resolving dependencies" not in printed[0]
+    spark_log = Path(re.search(r"Spark log: (.*)", printed)[1]).read_text()
+    assert "resolving dependencies" in spark_log
+    assert "resolving dependencies" not in printed
     stored = read_table(output, "runs").to_json()
-    assert "hunter2" not in "".join([*printed, *spark_logs, stored, (output / "report.html").read_text()])
+    assert "hunter2" not in "".join([printed, spark_log, stored, (output / "report.html").read_text()])
 
 
-def test_a_driver_killed_while_it_writes_is_replaced_by_its_retry(spark, table, tmp_path):
+def test_a_driver_killed_while_it_writes_is_replaced_by_its_retry(tiny_tables, table, tmp_path):
     output, log = tmp_path / "out", tmp_path / "log"
     arguments = ["run", "--input", str(table), "--output", str(output), "--run-id", "nightly", *FILTERS]
     process = start([BIN / "fs-spark", *arguments], log)
@@ -79,10 +72,16 @@ def test_a_spark_that_does_not_start_gets_a_line_with_the_cause(table, tmp_path,
     assert cause in refusal
 
 
-def test_a_closed_pipe_gets_a_line(table, tmp_path):
+@pytest.mark.parametrize("form", ["table", "csv"])
+def test_a_closed_pipe_gets_a_line(form):
     reader, writer = os.pipe()
     os.close(reader)
-    command = [BIN / "fs-spark", "run", "--input", table, "--output", tmp_path / "out", *FILTERS]
+    without_a_query = (
+        "from fs_spark.cli import commands, main\n"
+        "commands.sql = lambda options: commands.print_rows(['feature'], [['amount']], options.format)\n"
+        "main()"
+    )
+    command = [BIN / "python", "-c", without_a_query, "sql", "", "--output=out", f"--format={form}"]
     finished = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True, env=ENVIRONMENT, check=False)
     os.close(writer)
     assert finished.returncode == 141
@@ -115,7 +114,7 @@ def test_a_disk_that_fails_mid_run_gets_a_line_with_the_cause(
 def test_ctrl_c_stops_cleanly(table, tmp_path):
     log = tmp_path / "log"
     process = start([BIN / "fs-spark", "run", "--input", table, "--target", "y", "--output", tmp_path / "out"], log)
-    wait_until(lambda: "Drawing the sample" in log.read_text(), process, log)
+    wait_until(lambda: "Opening the input" in log.read_text(), process, log)
     os.killpg(process.pid, signal.SIGINT)
     printed = finish(process, log, 130)
     assert "Traceback" not in printed

@@ -11,7 +11,7 @@ from tests.conftest import ROOT
 README = (ROOT / "README.md").read_text()
 
 
-def test_the_commands_and_the_python_run(spark, tmp_path, monkeypatch, capsys):
+def test_the_commands_and_the_python_run(tiny_tables, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     loans = demo.portfolio(2000)
     loans.to_parquet("loans.parquet")

@@ -40,7 +40,7 @@ def visit(browser):
     assert faults == []
 
 
-def test_odd_names_stay_text_and_the_table_searches_and_sorts(spark, visit, tmp_path, capsys):
+def test_odd_names_stay_text_and_the_table_searches_and_sorts(tiny_tables, visit, tmp_path, capsys):
     frame = planted().rename(columns={"amount": SCRIPT, "gap": STRAY}).replace({"grade": {"a": SCRIPT, "b": STRAY}})
     select_features(frame.assign(copy=frame.y), target="y", output=tmp_path, **QUICK)
     page = visit(tmp_path / "report.html")

@@ -16,6 +16,7 @@ from tests.conftest import ROOT
 from tests.other_reader import read_table
 from tests.samples import FILTERS_ONLY
 
+pytestmark = pytest.mark.usefixtures("tiny_tables")
 FORMAT_1 = json.loads((ROOT / "tests" / "format_1" / "schemas.json").read_text())
 OLD_NAMES = {"/tmp/format_1/loans.csv", "/tmp/format_1/loans.csv where amount > -1", "a DataFrame"}
 

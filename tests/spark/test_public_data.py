@@ -49,7 +49,7 @@ def confirmed(frame, target):
 
 
 def test_boruta_on_madelon(public_data):
-    found = confirmed(pd.read_csv(public_data / "madelon.csv.gz"), "target")
+    found = confirmed(pd.read_csv(public_data / "madelon.csv.gz")[:2000], "target")  # the rows of the paper
     assert len(found & MADELON_RELEVANT) >= 19
     assert len(found - MADELON_RELEVANT) <= 1
 

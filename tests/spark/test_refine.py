@@ -11,7 +11,7 @@ from fs_spark.errors import FsSparkError
 from fs_spark.outputs.schemas import SCHEMAS
 from tests.samples import DRIVERS, FILTERS_ONLY, assert_same_tables, planted
 
-pytestmark = pytest.mark.usefixtures("spark")
+pytestmark = pytest.mark.usefixtures("tiny_tables")
 SETTINGS = {"methods": ["iv", "lasso", "sfs"], "exclude": ["n3"], "sampling": {"replicates": 1, "pool_rows": 1000}}
 READS = {"read", "count", "sample", "plan", "scan"}
 

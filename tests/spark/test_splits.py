@@ -52,7 +52,7 @@ def test_order_partitions_units_and_format_change_nothing(spark, tmp_path):
 @pytest.mark.usefixtures("large")
 @pytest.mark.parametrize("heap", [0, 1500])
 def test_workers_find_in_a_large_table_what_one_process_finds(spark, heap):
-    frame = planted(rows=5000).assign(twin=lambda rows: rows.amount + rows.n1 / 3, row=np.arange(5000))
+    frame = planted(rows=5000).assign(twin=lambda rows: rows.amount + rows.n1 / 3, row=np.arange(5000.0))
     frame = pd.concat([frame, frame[:200], frame.iloc[[0] * heap]])
     result = select_features(from_pandas(spark, frame).repartition(3), target="y", **MODELS)
     assert_same_tables(
@@ -61,13 +61,13 @@ def test_workers_find_in_a_large_table_what_one_process_finds(spark, heap):
     assert len(result.table("correlations")) == 1
 
 
-def test_neither_excluding_a_column_of_any_type_nor_declaring_a_category_moves_a_row(tmp_path):
+def test_neither_excluding_a_column_of_any_type_nor_declaring_numbers_a_category_moves_a_row(tmp_path):
     frame = dated().round(3).assign(code=lambda rows: rows.index % 7, flag=lambda rows: rows.n1 > 0)
     frame = frame.assign(money=frame.n2.abs().map("${:.2f}".format), opened=frame.day.dt.strftime("%d %b %Y"))
     frame.to_csv(tmp_path / "t.csv", index=False)
     for data in (frame, tmp_path / "t.csv"):
         before = run(data)
-        after = run(data, exclude=["money", "opened", "grade", "n3"], categorical=["code", "flag", "day"])
+        after = run(data, exclude=["money", "opened", "grade", "n3"], categorical=["code", "flag"])
         assert after.run["holdout_fingerprint"] == before.run["holdout_fingerprint"]
         assert_same_tables(before, after, ["bins"], ["amount", "gap", "noise_level"])
 

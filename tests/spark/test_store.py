@@ -11,6 +11,8 @@ from fs_spark.result import Result
 from tests.other_reader import read_table
 from tests.samples import FILTERS_ONLY, planted
 
+pytestmark = pytest.mark.usefixtures("tiny_tables")
+
 
 @pytest.fixture(scope="module")
 def result(spark):

@@ -15,7 +15,7 @@ from tests.conftest import ROOT
 from tests.other_reader import read_table
 from tests.samples import FILTERS_ONLY, planted
 
-pytestmark = pytest.mark.usefixtures("spark")
+pytestmark = pytest.mark.usefixtures("tiny_tables")
 OPTIONS = ["--target", "y", "--set=methods=[correlation, iv]", "--set=holdout=0", "--set=vote.rule=majority"]
 
 

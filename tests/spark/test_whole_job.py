@@ -24,8 +24,10 @@ def output(spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     demo.portfolio(8000).to_csv(folder / "loans.csv", index=False)
     run = ["run", "--input", str(folder / "loans.csv"), "--target", "defaulted", "--output", str(folder / "out")]
-    filters = ("methods=[iv]", "vote.rule=majority", "holdout=0", "sampling.pool_rows=4000")  # too small to hold all
-    main([*run, "--run-id", "filters", *(f"--set={setting}" for setting in filters)])
+    filters = ("methods=[iv]", "vote.rule=majority", "group=branch", "time=months_at_address")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fs_spark.config.thresholds.SMALL_TABLE_ROWS", 0)  # the workers read it
+        main([*run, "--run-id", "filters", *(f"--set={setting}" for setting in filters)])
     main([*run, "--run-id", "full", "--exclude", "channel"])
     return str(folder / "out")
 
@@ -101,6 +103,7 @@ def test_explain_and_compare(output, capsys):
     comparison = capsys.readouterr().out
     assert re.search(r"entered +loan_amount", comparison)
     assert re.search(r"left +bureau_score", comparison)
+    assert "The hold-outs differ" in comparison
     assert re.search(r'vote.rule +"majority" +"evidence"', comparison)
 
 

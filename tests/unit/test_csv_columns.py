@@ -48,6 +48,9 @@ def readings(*arguments, **options):
         (["A1", "B2", "3"], Reading("STRING")),
         (["1.2.10", "1.3.11"], Reading("STRING")),
         (["2024-01-31", "NA"], Reading("DATE")),
+        (["9999-12-31", "2024-02-29"], Reading("DATE")),
+        (["29 February 24", "1-SEP-24"], Reading("DATE", date_forms=("day and month name",))),
+        (["2023-02-29", "31 Apr 2024", "2024-13-01", "2024-00-10"], Reading("STRING")),
         (["01/02/2024 10:00"], Reading("TIMESTAMP_NTZ", date_forms=("dmy",))),
         (["Paris", "PARIS", "Paris"], Reading("STRING")),
         (["02134", "90210", "NA"], Reading("STRING", digits=True)),
@@ -72,6 +75,7 @@ def test_a_column_is_typed_on_all_its_cells(cells, reading, rows_per_split):
         (["5%", "5"], {}, "mixes plain numbers with percentages"),
         (["05", *["120"] * 150], {}, "leading zero, such as '05'.*`categorical`.*`numeric`"),
         (["AA", "Aa"], {}, "set csv.spellings"),
+        ([*(f"town {number}" for number in range(2000)), " b7", "B7"], {}, "both 'B7' and 'b7'"),
         (["Z\ufffdrich"], {}, "set csv.encoding"),
     ],
 )

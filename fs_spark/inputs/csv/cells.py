@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from fs_spark.inputs.csv import dates
 from fs_spark.inputs.csv.dates import matches
 from fs_spark.inputs.csv.layout import UNDECODED
-from fs_spark.inputs.levels import BLANKS, MISSING_WORDS
+from fs_spark.inputs.levels import BLANKS, MISSING_WORDS, is_short_code
 
 # Each filled cell has exactly one of these traits.
 NUMBER = "number"
@@ -19,6 +19,7 @@ TEXT = "text"
 MISSING_WORD = "missing word"  # missing among numbers, booleans and dates, but a level among text
 DECLARED_MISSING = "declared missing"
 
+SHORT_CODE = "short code"
 PADDED = "padded"
 NOT_DECODED = "not decoded"
 
@@ -80,6 +81,7 @@ def traits(cells: pa.Array, declared_missing: Collection[str]) -> Traits:
             yield kind, left[taken]
         left = left[~taken]
     yield TEXT, left
+    yield SHORT_CODE, left[is_short_code(pc.utf8_lower(values.take(left))).to_numpy(zero_copy_only=False)]
     yield NOT_DECODED, left[matches(values.take(left), UNDECODED)]
 
 

@@ -1,7 +1,6 @@
 """Decide from the profile of all rows how each column is read, or say why that cannot be known."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Literal
 
@@ -95,12 +94,16 @@ def decide(layout: Layout, profile: Profile, options: CsvOptions, declared: Decl
             return _category(column, options, marks, layout.separator)
         if column.holds_mostly(cells.DATE):
             return _other_date(column, options)
-        return _number(column, options, marks, layout.separator) if is_number else _boolean(column) or _text(column)
+        if is_number:
+            return _number(column, options, marks, layout.separator)
+        return _boolean(column) or _text(column, options)
 
     return _read_each(columns, reading)
 
 
-def decide_for_text(names: Sequence[str], profile: Profile, options: CsvOptions, declared: Declared) -> Readings:
+def decide_for_text(
+    names: Sequence[str], profile: Profile, distinct: Mapping[int, int], options: CsvOptions, declared: Declared
+) -> Readings:
     """Return how to read those text columns of a typed table that are no categories."""
     columns = [_Column(position, name, profile) for position, name in enumerate(names)]
     _, numbers, times = (_positions(wanted, names) for wanted in astuple(declared))
@@ -111,7 +114,8 @@ def decide_for_text(names: Sequence[str], profile: Profile, options: CsvOptions,
         if column.holds_only(cells.DATE):
             return _time(column, options) if is_time else _other_date(column, options)
         is_declared = column.position in numbers and column.holds_mostly(cells.NUMBER)
-        if is_declared or (column.holds_only(cells.NUMBER) and (is_time or _measures(column))):
+        is_amount = is_time or _measures(column, distinct[column.position])
+        if is_declared or (is_amount and column.holds_only(cells.NUMBER)):
             return _number(column, options, marks, ",")
         return None
 
@@ -138,9 +142,8 @@ def may_be_typed(peek: Profile, position: int) -> bool:
     return column.filled in (column.count(cells.NUMBER), column.count(cells.DATE))
 
 
-def _measures(column: _Column) -> bool:
+def _measures(column: _Column, distinct: int) -> bool:
     """Someone chose text for these numbers, so they stay codes unless they make no sense as levels."""
-    distinct = column.profile.distinct(column.position)
     if distinct <= FEW_VALUES or column.count(cells.LEADING_ZERO, cells.LONG):
         return False
     return column.count(cells.AMOUNT) > 0 or distinct >= AMOUNTS_DISTINCT * column.filled
@@ -230,10 +233,9 @@ def _boolean(column: _Column) -> Reading | None:
     return Reading("BOOLEAN") if only_booleans else None
 
 
-def _text(column: _Column) -> Reading:
+def _text(column: _Column, options: CsvOptions) -> Reading:
     """People type a file's cells, so a short code in two letter cases could be a slip or another code."""
-    counts = column.profile.levels.get(column.position, Counter())
-    levels = sorted(counts, key=lambda level: (-counts[level], level))
+    levels = [] if options.spellings else column.profile.short_codes.get(column.position, [])
     usual: dict[str, tuple[str, str]] = {}
     for level, merged, apart in zip(levels, level_keys(levels, "merge"), level_keys(levels, None), strict=True):
         first, first_apart = usual.setdefault(merged, (level, apart))

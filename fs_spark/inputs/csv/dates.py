@@ -38,12 +38,13 @@ class DateForm:
         fitting = matches(values, self.pattern)
         if fitting.any():
             spelled = values.filter(pa.array(fitting))
-            part = {
-                field: pc.replace_substring_regex(spelled, self.pattern, rf"\{group}")
-                for group, field in enumerate(self.fields, start=1)
-            }
-            month = _whole(part["m"]) if "m" in part else _month_number(part["b"])
-            fitting[fitting] = _exists(_whole(part["y"]), month, _whole(part["d"]) if "d" in part else np.array(1))
+            group = {field: rf"\{number}" for number, field in enumerate(self.fields, start=1)}
+            day, month = group.get("d", "1"), "b" if "b" in group else "m"
+            plain = pc.replace_substring_regex(spelled, self.pattern, f"{group['y']} {group[month]} {day}")
+            parsed = pc.strptime(plain, f"%Y %{month} %d", "s", error_is_null=True)
+            # strptime takes 30 February for a day in March.
+            same_day = pc.equal(pc.day(parsed), pc.replace_substring_regex(spelled, self.pattern, day).cast(pa.int64()))
+            fitting[fitting] = same_day.fill_null(False).to_numpy(zero_copy_only=False)
         return fitting
 
 
@@ -72,17 +73,3 @@ def date_forms(values: pa.Array) -> dict[str, np.ndarray]:
 
 def matches(values: pa.Array, pattern: str) -> np.ndarray:
     return np.array(pc.match_substring_regex(values, pattern).to_numpy(zero_copy_only=False), dtype=bool)
-
-
-def _whole(digits: pa.Array) -> np.ndarray:
-    return digits.cast(pa.int64()).to_numpy()
-
-
-def _month_number(names: pa.Array) -> np.ndarray:
-    return pc.index_in(pc.ascii_lower(names), pa.array(MONTHS)).fill_null(-1).to_numpy() + 1
-
-
-def _exists(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
-    start = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days_in_month = ((start + 1).astype("datetime64[D]") - start.astype("datetime64[D]")).astype(int)
-    return (month >= 1) & (month <= 12) & (day >= 1) & (day <= days_in_month)

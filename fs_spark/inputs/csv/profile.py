@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from fs_spark.config.thresholds import MAX_LEVELS
+from fs_spark.inputs.columns import in_name_order
 from fs_spark.inputs.csv.layout import shown
 
-_MAX_LEVELS_IN_ALL = 500_000
-_SKETCH_HASHES = 1024  # an estimate from this many is about 3% off
+_MOST_SHORT_CODES = 500_000  # in all columns
 
 
 class Example(NamedTuple):
@@ -34,9 +34,7 @@ class Profile:
     width: int
     counts: dict[str, np.ndarray] = field(default_factory=dict)  # trait: cells that have it, per column
     examples: dict[tuple[str, int], Example] = field(default_factory=dict)  # by trait and column
-    levels: dict[int, Counter[str]] = field(default_factory=dict)  # the spellings in each column of text
-    many_levels: set[int] = field(default_factory=set)  # columns with too many to keep
-    least_hashes: dict[int, np.ndarray] = field(default_factory=dict)  # by column, of its distinct cells
+    short_codes: dict[int, list[str]] = field(default_factory=dict)  # by column, as they are spelled
     headers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by file; empty if it was not reached
     non_data: set[str] = field(default_factory=set)  # titles and headers past a file's first row, cells joined
     has_empty_rows: bool = False
@@ -44,42 +42,20 @@ class Profile:
     odd_rows: dict[str, Example] = field(default_factory=dict)  # one of each kind
     unclosed: dict[str, Example] = field(default_factory=dict)  # by file: a last cell that seems to hold rows
 
-    @property
-    def level_limit(self) -> int:
-        return min(MAX_LEVELS, _MAX_LEVELS_IN_ALL // self.width)
-
     def count(self, trait: str, column: int) -> int:
         return int(self.counts[trait][column]) if trait in self.counts else 0
 
-    def distinct(self, column: int) -> float:
-        """Count the distinct cells; beyond the sketch's size, estimate them from how small its hashes are."""
-        hashes = self.least_hashes.get(column, np.empty(0))
-        return len(hashes) if len(hashes) < _SKETCH_HASHES else (_SKETCH_HASHES - 1) * 2.0**64 / float(hashes[-1])
-
-    def add_hashes(self, column: int, hashes: np.ndarray) -> None:
-        self.least_hashes[column] = np.union1d(self.least_hashes.get(column, hashes[:0]), hashes)[:_SKETCH_HASHES]
-
-    def add_levels(self, column: int, levels: Counter[str]) -> None:
-        if column in self.many_levels:
-            return
-        self.levels.setdefault(column, Counter()).update(levels)
-        if len(self.levels[column]) > self.level_limit:
-            self.forget_levels(column)
-
-    def forget_levels(self, column: int) -> None:
-        self.many_levels.add(column)
-        self.levels.pop(column, None)
+    def add_short_codes(self, column: int, spellings: Iterable[str]) -> None:
+        """Only the first in the alphabet are kept, so the order of the rows cannot matter."""
+        known = in_name_order({*self.short_codes.get(column, ()), *spellings})
+        self.short_codes[column] = known[: min(MAX_LEVELS, _MOST_SHORT_CODES // self.width)]
 
     def merge(self, other: Profile) -> None:
         for trait, counts in other.counts.items():
             self.counts[trait] = self.counts.get(trait, 0) + counts
         self.examples = other.examples | self.examples
-        for column in other.many_levels:
-            self.forget_levels(column)
-        for column, levels in other.levels.items():
-            self.add_levels(column, levels)
-        for column, hashes in other.least_hashes.items():
-            self.add_hashes(column, hashes)
+        for column, spellings in other.short_codes.items():
+            self.add_short_codes(column, spellings)
         self.headers |= other.headers
         self.unclosed |= other.unclosed
         self.non_data |= other.non_data

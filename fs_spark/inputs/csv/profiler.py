@@ -1,11 +1,9 @@
 """Fill a profile from batches of rows, all columns at once, so that time is linear in the cells."""
 
-from collections import Counter
 from itertools import pairwise
 from urllib.parse import unquote
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,9 +22,7 @@ SHORT_ROW = "short"
 TOTALS_ROW = "totals"
 OPEN_QUOTE = "open quote"
 
-_LONGEST_LEVEL = 200  # bytes; longer text is prose, whose spellings are left alone
 _CELLS_AT_ONCE = 1_000_000
-_LEVEL_TRAITS = (cells.TEXT, cells.BOOLEAN, cells.MISSING_WORD)
 
 
 class CellProfiler:
@@ -39,11 +35,7 @@ class CellProfiler:
     def add(self, batch: pa.RecordBatch) -> None:
         rows, step = batch.column("cells"), max(1, _CELLS_AT_ONCE // self.profile.width)
         for start in range(0, len(rows), step):
-            values, codes = self._encode(rows.slice(start, step))
-            self._count_traits(values, codes)
-            hashes = pd.util.hash_array(values.to_numpy(zero_copy_only=False), categorize=False)
-            for column, cells_of_column in enumerate(codes.T):
-                self.profile.add_hashes(column, hashes[cells_of_column[cells_of_column < len(values)]])
+            self._count_traits(*self._encode(rows.slice(start, step)))
 
     def _encode(self, rows: pa.ListArray) -> tuple[pa.Array, np.ndarray]:
         """Cells repeat, so each distinct one is looked at once; the last code stands for null."""
@@ -54,10 +46,8 @@ class CellProfiler:
     def _example(self, value: str, row: int) -> Example:
         return Example(value[:100], "", None)
 
-    def _count_traits(self, values: pa.Array, codes: np.ndarray) -> np.ndarray:
-        """Count by column, and return which of the distinct values would be levels among text."""
+    def _count_traits(self, values: pa.Array, codes: np.ndarray) -> None:
         profile = self.profile
-        is_level = np.zeros(len(values) + 1, dtype=bool)
         for trait, positions in cells.traits(values, self._options.missing):
             if not len(positions):
                 continue
@@ -69,9 +59,9 @@ class CellProfiler:
             for column in np.flatnonzero((counts > 0) & (before == 0)).tolist():
                 row = int(found[:, column].argmax())
                 profile.examples[trait, column] = self._example(values[codes[row, column]].as_py(), row)
-            if trait in _LEVEL_TRAITS:
-                is_level |= has_trait
-        return is_level
+            for column in np.flatnonzero(counts).tolist() if trait == cells.SHORT_CODE else ():
+                spellings = values.take(np.unique(codes[found[:, column], column]))
+                profile.add_short_codes(column, pc.utf8_trim(spellings, BLANKS).to_pylist())
 
 
 class Profiler(CellProfiler):
@@ -120,10 +110,7 @@ class Profiler(CellProfiler):
                 self._look_for_swallowed_rows(values, codes)
             else:
                 self._look_for_open_quote(values, codes)
-            is_level = self._count_traits(values, codes)
-            if self._options.spellings is None:  # only then are short codes in two letter cases refused
-                is_level[:-1] &= pc.binary_length(values).to_numpy() <= _LONGEST_LEVEL
-                self._count_levels(values, codes, is_level[codes])
+            self._count_traits(values, codes)
             self._data_rows += len(codes)
 
     def _find_data(self, batch: pa.RecordBatch, values: pa.Array, codes: np.ndarray) -> np.ndarray:
@@ -196,14 +183,6 @@ class Profiler(CellProfiler):
         self.profile.unclosed.pop(file, None)
         if separators and later_lines and all(line.count(self._layout.separator) == separators for line in later_lines):
             self.profile.unclosed[file] = self._example(last_cell, len(codes) - 1)
-
-    def _count_levels(self, values: pa.Array, codes: np.ndarray, is_level: np.ndarray) -> None:
-        for column in set(np.flatnonzero(is_level.any(axis=0)).tolist()) - self.profile.many_levels:
-            distinct, counts = np.unique(codes[is_level[:, column], column], return_counts=True)
-            levels: Counter[str] = Counter()
-            for level, count in zip(values.take(distinct).to_pylist(), counts.tolist(), strict=True):
-                levels[level.strip(BLANKS)] += count
-            self.profile.add_levels(column, levels)
 
 
 def _cells_match(values: pa.Array, codes: np.ndarray, pattern: str) -> np.ndarray:

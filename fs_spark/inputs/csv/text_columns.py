@@ -7,7 +7,7 @@ from dataclasses import astuple, replace
 from functools import partial
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, functions
 
 from fs_spark.inputs.columns import Declared, as_spelled
 from fs_spark.inputs.csv.casts import typed, without_words
@@ -20,6 +20,7 @@ from fs_spark.spark import sql
 from fs_spark.spark.arrow import map_to_driver
 
 _PEEKED_CELLS, _PEEKED_ROWS = 200_000, 200
+_DISTINCT = "approx_count_distinct(col, 0.02) AS cells"
 
 
 def type_text_columns(source: Source, options: CsvOptions, declared: Declared) -> Source:
@@ -34,8 +35,11 @@ def type_text_columns(source: Source, options: CsvOptions, declared: Declared) -
     if not positions:
         return replace(source, frame=sql.with_values(frame, values))
 
-    profile = profile_of(_cells(frame, positions), partial(CellProfiler, len(positions), options))
-    readings = decide_for_text([names[position] for position in positions], profile, options, declared)
+    cells = _cells(frame, positions)
+    profile = profile_of(cells, partial(CellProfiler, len(positions), options))
+    by_column = cells.selectExpr("posexplode(cells)").groupBy("pos")
+    distinct = {row.pos: row.cells for row in by_column.agg(functions.expr(_DISTINCT)).collect()}
+    readings = decide_for_text([names[position] for position in positions], profile, distinct, options, declared)
     for at, reading in readings.by_position.items():
         values[positions[at]] = typed(f"c{positions[at]}", at, reading, profile, options)
     typed_frame = sql.with_values(frame, values)

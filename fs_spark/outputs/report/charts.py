@@ -31,6 +31,9 @@ _STYLE: Any = {
     "legend.frameon": False,
     "hatch.linewidth": 0.5,
 }
+_CURVES = {"curve": ("hold-out", BLUE, "o-"), "cv_curve": ("cross-validation", ORANGE, "s--")}
+_SHARE_TICKS = (0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
+_PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
 _LABEL_CHARACTERS = 26
 _INCHES_PER_CHARACTER = 0.075
 
@@ -52,10 +55,7 @@ def chart(draw: Callable[..., Figure]) -> Callable[..., str]:
 @chart
 def size_curve(validation: pd.DataFrame, metric: str, selected: int) -> Figure:
     figure, axes = _plot(5.6, 3.1)
-    for subset, label, colour, line in (
-        ("curve", "hold-out", BLUE, "o-"),
-        ("cv_curve", "cross-validation", ORANGE, "s--"),
-    ):
+    for subset, (label, colour, line) in _CURVES.items():
         points = validation[validation.subset == subset].dropna().sort_values("size")
         if len(points):
             axes.plot(points["size"], points.value, line, color=colour, label=label, markersize=3.5)
@@ -103,13 +103,7 @@ def importance_boxes(histories: Sequence[tuple[str, str, np.ndarray]], label: st
     axes.set_xscale("function", functions=(lambda x: np.sqrt(np.maximum(x, 0)), np.square))
     axes.set_xlim(left=0)
     right = axes.get_xlim()[1]
-    axes.set_xticks(
-        [
-            tick
-            for tick in (0, 0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
-            if not 0 < tick < right / 60 and tick < right
-        ]
-    )
+    axes.set_xticks([0, *(tick for tick in _SHARE_TICKS if right / 60 <= tick < right)])
     axes.xaxis.set_major_formatter(_percent)
     axes.set_xlabel(label)
     keys = [
@@ -151,19 +145,11 @@ def drift_lines(periods: pd.DataFrame, limit: float) -> Figure:
     axes.plot(periods.period, periods.psi, "o-", color=BLUE, markersize=3, label="PSI")
     axes.plot(periods.period, periods.iv, "s--", color=ORANGE, markersize=3, label="IV")
     axes.axhline(limit, color=INK, linewidth=0.8, linestyle=":", label="PSI limit")
-    if periods.flips.any():
-        axes.scatter(
-            periods.period[periods.flips], periods.iv[periods.flips], 50, VERMILION, marker="x", zorder=3, label="flips"
-        )
-    if periods.holdout.any():
-        axes.axvspan(
-            periods.period[periods.holdout].min() - 0.5,
-            periods.period.max() + 0.5,
-            color=GREY,
-            alpha=0.4,
-            linewidth=0,
-            label="hold-out",
-        )
+    flipped, held = periods[periods.flips], periods.period[periods.holdout]
+    if len(flipped):
+        axes.scatter(flipped.period, flipped.iv, 50, VERMILION, marker="x", zorder=3, label="flips")
+    if len(held):
+        axes.axvspan(held.min() - 0.5, held.max() + 0.5, color=GREY, alpha=0.4, linewidth=0, label="hold-out")
     shown = periods.iloc[:: max(1, len(periods) // 4)]
     axes.set_xticks(shown.period, [shorten(label) for label in shown.label])
     axes.set_ylim(bottom=0)
@@ -182,9 +168,7 @@ def _percent(share: float, _: object) -> str:
 
 
 def _compact(value: float, _: object) -> str:
-    size, suffix = next(
-        ((size, suffix) for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if abs(value) >= size), (1, "")
-    )
+    size, suffix = next((each for each in _PREFIXES if abs(value) >= each[0]), (1, ""))
     return f"{value / size:.3g}{suffix}"
 
 

@@ -87,11 +87,8 @@ class Report:
         pairs, leading = self.tables["correlations"], self.leading[: 2 * _ASSOCIATION_ROWS]
         pairs = pairs[pairs.feature_a.isin(leading) & pairs.feature_b.isin(leading)]
         names = [name for name in leading if name in {*pairs.feature_a, *pairs.feature_b}][:_ASSOCIATION_ROWS]
-        matrix = np.full((len(names), len(names)), np.nan)
-        for pair in pairs[pairs.feature_a.isin(names) & pairs.feature_b.isin(names)].itertuples():
-            first, second = names.index(pair.feature_a), names.index(pair.feature_b)
-            matrix[first, second] = matrix[second, first] = pair.value
-        return names, matrix
+        one_way = pairs.pivot(index="feature_a", columns="feature_b", values="value")
+        return names, one_way.combine_first(one_way.T).reindex(index=names, columns=names).to_numpy(float)
 
     def size_curve(self) -> str | None:
         drawn = {"curve", "cv_curve"} & self.scores.keys()
