@@ -1,4 +1,7 @@
-"""Every fixed number that decides a verdict, with its reason. Each run stores them, in `runs.thresholds`."""
+"""Every fixed threshold that decides a verdict, with its reason. Each run stores them, in `runs.thresholds`.
+
+A model's own hyperparameters stand beside the model.
+"""
 
 # Limits of the input
 MAX_COLUMNS = 20_000  # Spark compiles code for each column
@@ -14,6 +17,7 @@ AMOUNTS_DISTINCT = 0.8  # share of distinct cells that makes digits amounts; bel
 STRAY_ZEROS = 0.01  # share of numbers with a leading zero that could be slips as well as codes
 FEW_CLASSES = 10  # whole numbers with more values are an amount
 COUNT_VALUES = 5  # with fewer, a count's tail cannot be told from a rare class
+COUNT_TAIL_VALUES = 4  # from the commonest on; fewer can fall by chance
 COUNT_TAIL_SHARE = 0.02  # a class this small at the end of a falling row of them is a count's tail
 FEW_EVENTS = 30  # with fewer rows, a class's rate in a bin is mostly luck
 TOP_STRATUM_SHARE = 0.05  # a regression target's top quartile, which ties can shrink, must keep this to be the event
@@ -39,12 +43,16 @@ CODE_SPIKE = 10.0  # times the rows of the values around it, which rounding alon
 CODE_NEIGHBOURS = 5  # values on each side, enough for a usual step and count
 CODE_AMOUNTS = 10  # distinct values make a range that another can lie far outside
 CODE_HEAP = 2.0  # times the rows of the lowest amounts, which a thin tail of them would not have
-SMALLEST_NINES = 95  # 9 is an ordinary count; and up to 99, a common value is a price or a percentage
+SMALLEST_NINES = 95  # 9 is an ordinary count
+LARGEST_PERCENTAGE = 99  # up to this, a common run of nines among other values is a price or a share
 
 # Bins, pairs and drift
 RARE_LEVEL_ROWS = 10  # among many levels, one with fewer has no rate of its own
 PAIR_PARTNERS = 25  # per feature, so that the sums grow with the features and not with their square
 PAIR_MARGIN = 0.15  # the probe may understate an association by this much
+MOST_PERIODS = 48  # the sums grow with each, and shorter ones would hold few rows
+EVEN_PERIODS = 12  # of equal size, where neither the calendar nor the values give so few
+FEWEST_CALENDAR_PERIODS = 6  # with fewer, no period comes near a fifth of the rows
 PSI_LIMIT = 0.25  # credit scoring's usual mark of a major shift
 DRIFT_ALPHA = 0.01  # for all of a feature's periods together
 
@@ -56,6 +64,7 @@ IDENTIFIER_TIES = 12  # a measurement that should have had so many ties, and has
 IDENTIFIER_SPAN = 2  # times the rows: numbering them leaves few gaps
 IDENTIFIER_SIZE = 1e7  # from here on, numbers of one length are account numbers
 LEAK_ERROR = 0.02  # share of misplaced rows; the best honest features of well-known tables misplace 4% or more
+LEAK_RULE_BINS = 64  # a cut then misplaces under LEAK_ERROR by itself
 LEAK_CONFIDENCE = 0.9  # that the error is within its limit: a small table can be separable by honest means
 RELABELLED_ERROR = 0.03  # a value per class is the target under another name, even with some slips
 LEAK_GLANCE_ACCURACY = 0.6  # of the coarse bins; below it no finer rule comes near a leak
@@ -67,6 +76,8 @@ FLAG_VALUES = 3  # a number with no more is a flag, and no amount
 LEAK_FILLED_ROWS = 10  # expected in the other classes, had they been filled alike
 LEAK_STRAY_FILL = 0.005  # the other classes' rate beside that one's: corrections and slips
 PAIR_IDENTITY_CORRELATION = 0.999  # with a regression target; two honest drivers can pass 0.99
+PAIR_GLANCE_ROWS = 128  # a leak sorts even so few nearly by their target
+PAIR_CLOSE_ROWS = 10_000  # enough to be sure of an error of LEAK_ERROR
 PAIR_GLANCE_DISORDER = 0.4  # beside the 1 of a useless pair; a leak is far below it
 PAIRS_TRIED = 4_000  # of the strongest features with any other, and as many alike ones: all pairs of 64 features
 PAIRS_CLOSELY_TRIED = 300  # a leak is among the most orderly
@@ -88,8 +99,12 @@ SFS_PATIENCE = 3  # steps past the best size, since one column may help only bes
 FEWEST_SHADOWS = 16  # with fewer, the luckiest noise column beats them all too often
 SHADOWS_KEPT = 64  # as features drop out, the luckiest noise must not meet ever weaker opponents
 FLAGGED_ROWS = 5  # missing or coded rows, before a linear model gets a column for them
+TREE_LEVELS = 32  # trees can isolate this many levels without being told their order
+TREE_BINS = 30  # few bins blunt the edge that gain gives to columns with many values
+MOST_RESPONSES = 4  # of many classes, the commonest encode a category and test pairs, which bounds the work
 ENCODING_PRIOR_ROWS = 10.0  # shrinks a rare level's mean target towards the table's
 TWIN_FLOOR = 0.5  # a category that shares less with another feature is far from a twin, and is not measured further
+TWIN_EXACT = 0.999  # shared entropy that only a renaming of the levels gives, however few their rows
 TWIN_ROWS_PER_LEVEL = 5  # with fewer, a category seems to determine anything
 
 # The evidence rule
@@ -99,6 +114,7 @@ WEAK_EFFECT_SHAPE = 0.3  # a weak effect's p-value is taken to follow Beta(0.3, 
 MANY_WEAK_EFFECTS_PRIOR = 0.1  # most tables have hardly any
 FEW_WEAK_EFFECTS_SHARE = 0.02  # what "hardly any" means, or two features if that is less
 MOST_NOMINEES = 200  # each is shuffled in every fold
+CURVE_POINTS = 12  # the lengths of list that can be chosen; each costs a fit in every fold
 MOST_EXPLAINED = 4.0  # times the loss that remains, which a strong model's allowance would otherwise swamp
 CLEAR_COST_ERRORS = 3.0  # standard errors: a rare flag moves the total little, but beyond doubt
 CLEAR_COST_ALLOWANCE = 0.25  # the share of the allowance that a cost so clear gets

@@ -78,6 +78,9 @@ class Features:
         wanted = set(names)
         return tuple(feature for feature, name in enumerate(self.names) if name in wanted)
 
+    def all_but(self, ids: Collection[int]) -> Ids:
+        return tuple(sorted(set(range(len(self.names))) - set(ids)))
+
 
 def at_precision(number: float, float32: bool) -> float:
     """Two numbers are compared at the precision of the coarser, so that a float's 0.1 is a double's."""

@@ -6,7 +6,14 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from fs_spark.config.thresholds import COUNT_TAIL_SHARE, COUNT_VALUES, FEW_CLASSES, FEW_EVENTS, MAX_CLASSES
+from fs_spark.config.thresholds import (
+    COUNT_TAIL_SHARE,
+    COUNT_TAIL_VALUES,
+    COUNT_VALUES,
+    FEW_CLASSES,
+    FEW_EVENTS,
+    MAX_CLASSES,
+)
 from fs_spark.errors import InputError, did_you_mean
 from fs_spark.inputs.columns import Target, Task
 from fs_spark.inputs.levels import Spellings, level_keys
@@ -113,7 +120,7 @@ def _is_count(rows: Mapping[str, int]) -> bool:
     by_value = [rows[label] for label in sorted(rows, key=int)]
     tail, thin = by_value[by_value.index(max(by_value)) :], COUNT_TAIL_SHARE * sum(by_value)
     fades = all(later < earlier or later < thin for earlier, later in pairwise(tail))
-    return fades and len(tail) > 3 and tail[-1] < thin
+    return fades and len(tail) >= COUNT_TAIL_VALUES and tail[-1] < thin
 
 
 def _usual_event(rows: Mapping[str, int], weights: Mapping[str, float]) -> str:

@@ -5,14 +5,12 @@ import pyarrow as pa
 from scipy import special, stats
 
 from fs_spark.config import thresholds
-from fs_spark.config.thresholds import LEAK_ERROR, RELABELLED_ERROR, SCREEN_ROWS
+from fs_spark.config.thresholds import LEAK_ERROR, LEAK_RULE_BINS, RELABELLED_ERROR, SCREEN_ROWS
 from fs_spark.inputs.columns import Target
 from fs_spark.stats.binning import Bins, Distribution, NumberBins, ordinary
 from fs_spark.stats.measured import Measured
 from fs_spark.stats.rows import Rows
 from fs_spark.stats.statistics import FeatureStatistics
-
-_RULE_BINS = 64
 
 
 def why_leak(feature: int, measured: Measured) -> str | None:
@@ -49,7 +47,7 @@ def _filled_for_one_class(statistics: FeatureStatistics, pool: Rows, target: Tar
 
 def _predicts_classes(values: np.ndarray | pa.Array, bins: Bins, pool: Rows) -> str | None:
     rule = ClassRule(pool.target, pool.weight, pool.unit)
-    codes = rule.cut(values, _RULE_BINS, bins.specials) if isinstance(bins, NumberBins) else bins.locate(values)
+    codes = rule.cut(values, LEAK_RULE_BINS, bins.specials) if isinstance(bins, NumberBins) else bins.locate(values)
     error = rule.error(codes)
     if len(np.unique(codes)) <= rule.count + 1:
         # A feature with a value per class is the target under another name; one miss among few events is luck.

@@ -18,7 +18,6 @@ from fs_spark.stats.measured import Measured
 from fs_spark.stats.rows import Rows, fair_share, place_in_stratum, strata_of
 
 _FEWEST_LEADERS = 3
-_GLANCE_ROWS, _CLOSE_ROWS = 128, 10_000
 _ROWS_PER_BIN, _RULE_BINS = 20, (16, 256)
 
 
@@ -68,7 +67,7 @@ def telling_pairs(features: Sequence[int], measured: Measured) -> list[TellingPa
         features, key=lambda feature: (statistics[feature].p_value > CLEAR_ALPHA, -round(statistics[feature].iv, 9))
     )
     strength = {feature: -place for place, feature in enumerate(by_strength)}
-    rows = _first_of_each_class(pool, classes, _CLOSE_ROWS)
+    rows = _first_of_each_class(pool, classes, thresholds.PAIR_CLOSE_ROWS)
     rule = ClassRule(pool.target[rows], pool.weight[rows], pool.unit[rows]) if classes else None
 
     associated = {(min(pair), max(pair)) for pair in alike}
@@ -101,7 +100,7 @@ def _pairs_to_try(by_strength: Sequence[int], alike: Sequence[tuple[int, int]]) 
 def _promising(pairs: np.ndarray, measured: Measured) -> Iterator[tuple[int, int, _Way]]:
     """Yield the pairs and ways that sort a few rows nearly by their target, best first."""
     bins, pool, classes = measured.plan.bins, measured.pool, measured.plan.classes
-    rows = _first_of_each_class(pool, classes, _GLANCE_ROWS)
+    rows = _first_of_each_class(pool, classes, thresholds.PAIR_GLANCE_ROWS)
     values = np.zeros((len(bins), len(rows)))
     for feature in np.unique(pairs).tolist():
         values[feature] = _as_numbers(pool, feature, bins[feature], rows)

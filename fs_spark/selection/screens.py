@@ -29,8 +29,7 @@ class Screened:
 
 
 def screen(measured: Measured, withheld: Ids, settings: Screens) -> Screened:
-    names = measured.features.names
-    offered = tuple(sorted(set(range(len(names))) - set(withheld)))
+    names, offered = measured.features.names, measured.features.all_but(withheld)
     findings = {feature: found for feature in offered if (found := _screen_alone(feature, measured, settings))}
     pairs = telling_pairs([each for each in offered if each not in findings], measured) if settings.leaks else []
     findings |= {pair.telling: Finding("leak", pair.describe(names)) for pair in pairs if pair.leaks}

@@ -7,15 +7,13 @@ from itertools import compress
 import numpy as np
 from scipy import special
 
-from fs_spark.config.thresholds import CLEAR_COST_ALLOWANCE, CLEAR_COST_ERRORS, MOST_EXPLAINED
+from fs_spark.config.thresholds import CLEAR_COST_ALLOWANCE, CLEAR_COST_ERRORS, CURVE_POINTS, MOST_EXPLAINED
 from fs_spark.selection.fits import RunTasks
 from fs_spark.selection.judge import CrossValidation
 from fs_spark.selection.significance import Significance
 from fs_spark.stats.chance import luckiest_gain
 from fs_spark.stats.sample import Sample
 from fs_spark.stats.scores import Score, headline_score, row_losses
-
-_CURVE_POINTS = 12
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,7 @@ def trace_curve(
     order = sorted(compress(nominees, stands), key=lambda feature: (not kept[feature], -gains[feature]))
 
     head, sample = int(kept[nominees].sum()), validation.tested
-    sizes = np.unique([0, head, *(head + spaced_sizes(len(order) - head, _CURVE_POINTS)), min(most or 0, len(order))])
+    sizes = np.unique([0, head, *(head + spaced_sizes(len(order) - head, CURVE_POINTS)), min(most or 0, len(order))])
     predicted = validation.predictions([order[:size] for size in sizes], run_tasks)
     losses = np.array([row_losses(sample, each) for each in predicted])
     scores = [(int(size), headline_score(sample, each)) for size, each in zip(sizes, predicted, strict=True)]

@@ -42,21 +42,17 @@ class Split:
 
 def find_split(probe: Rows, features: Features, rule: HoldoutRule, by_rank: bool, seed: int) -> Split:
     """`probe` is a sample that no setting has a say in, or the whole table if `by_rank`."""
-    rows, names = round(_table_rows(probe).sum()), dict(enumerate(features.names))
-    identifiers = tuple(
-        each for each, name in names.items() if why_identifier(name, own_values(probe, features, each), rows)
-    )
-    if identifiers and not _tell_rows_apart(probe, features, sorted(names.keys() - set(identifiers))):
-        identifiers = ()
+    rows, named = round(_table_rows(probe).sum()), enumerate(features.names)
+    found = tuple(each for each, name in named if why_identifier(name, own_values(probe, features, each), rows))
+    identifiers = found if found and _tell_rows_apart(probe, features, features.all_but(found)) else ()
     key = probe.content - hash_features(probe, features, identifiers, by_rank)
     return Split(rule, features, identifiers, _common_keys(probe, key), by_rank, derive_seed(seed, "split"))
 
 
 def join_copies(pool: Rows, split: Split, withheld: Ids) -> Rows:
     """Make one unit of the training rows that only excluded columns tell apart. No row changes sides."""
-    ignored = {*split.identifiers, *withheld}
-    features = [feature for feature in range(len(split.features.names)) if feature not in ignored]
-    if len(ignored) == len(split.identifiers) or not _tell_rows_apart(pool, split.features, features):
+    features = split.features.all_but({*split.identifiers, *withheld})
+    if set(withheld) <= set(split.identifiers) or not _tell_rows_apart(pool, split.features, features):
         return pool
     key = hash_features(pool, split.features, features)
     joined = (pool.group == 0) & ~pool.separate & ~np.isin(key, _common_keys(pool, key))
@@ -78,7 +74,7 @@ def _table_rows(sample: Rows) -> np.ndarray:
     return sample.copies * sample.inflation
 
 
-def _tell_rows_apart(sample: Rows, features: Features, chosen: list[int]) -> bool:
+def _tell_rows_apart(sample: Rows, features: Features, chosen: Ids) -> bool:
     """Rows that are equal in a few flags are no copies: chance alone would give each many equals."""
     equals = _table_rows(sample).sum()
     shares = _table_rows(sample) / equals

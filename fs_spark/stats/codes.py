@@ -38,7 +38,8 @@ def _nines(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         spike = rows[at] > thresholds.CODE_SPIKE * other_rows[near].mean()
         off_grid = values[at] % 10 != 0 and not (others[near] % 10).any()
         # Among a few values, such as prices, any one may be the common one.
-        looks[at] = apart or (len(others) >= CODE_AMOUNTS and abs(values[at]) > 99 and (spike or off_grid))
+        among_amounts = len(others) >= CODE_AMOUNTS and abs(values[at]) > thresholds.LARGEST_PERCENTAGE
+        looks[at] = apart or (among_amounts and (spike or off_grid))
     return looks
 
 

@@ -4,15 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fs_spark.config.thresholds import ENCODING_PRIOR_ROWS, FLAGGED_ROWS
+from fs_spark.config.thresholds import ENCODING_PRIOR_ROWS, FLAGGED_ROWS, MOST_RESPONSES, TREE_BINS, TREE_LEVELS
 from fs_spark.stats.association import standardise
 from fs_spark.stats.binning import Distribution, NumberBins, mid_ranks
 from fs_spark.stats.sample import Sample
 
-_FEW_LEVELS = 32  # trees can isolate this many levels without being told their order
-_TREE_BINS = 30  # few bins blunt the edge that gain gives to columns with many values
 _ENCODING_BLOCKS = 16
-_MOST_RESPONSES = 4
 
 
 @dataclass(frozen=True)
@@ -33,8 +30,8 @@ class Design:
 def leading_responses(sample: Sample) -> np.ndarray:
     """Return the centred responses; of many classes, only the commonest."""
     responses = sample.responses
-    if responses.shape[1] > _MOST_RESPONSES:
-        responses = responses[:, np.argsort(-responses.sum(axis=0), kind="stable")[:_MOST_RESPONSES]]
+    if responses.shape[1] > MOST_RESPONSES:
+        responses = responses[:, np.argsort(-responses.sum(axis=0), kind="stable")[:MOST_RESPONSES]]
     return responses - np.average(responses, axis=0, weights=sample.weight)
 
 
@@ -67,7 +64,7 @@ def tree_matrix(sample: Sample, seed: int) -> np.ndarray:
         if coding.values is not None:
             absent = tuple(np.flatnonzero(np.isnan(coding.values)).tolist())
             matrix[:, feature] = _cut(matrix[:, feature], sample.weight, absent)
-        elif coding.size > _FEW_LEVELS:
+        elif coding.size > TREE_LEVELS:
             encoded = encode_out_of_fold(sample, feature, leading_responses(sample)[:, :1], seed)
             matrix[:, feature] = _cut(encoded[:, 0], sample.weight)
     return matrix
@@ -75,7 +72,7 @@ def tree_matrix(sample: Sample, seed: int) -> np.ndarray:
 
 def _cut(values: np.ndarray, weight: np.ndarray, apart: tuple[float, ...] = ()) -> np.ndarray:
     values = values.astype(float)
-    bins = NumberBins(Distribution.of(values, weight, apart).edges(_TREE_BINS), apart).locate(values)
+    bins = NumberBins(Distribution.of(values, weight, apart).edges(TREE_BINS), apart).locate(values)
     return (np.cumsum(np.bincount(bins) > 0) - 1)[bins]
 
 

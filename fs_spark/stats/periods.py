@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fs_spark.config.thresholds import EVEN_PERIODS, FEWEST_CALENDAR_PERIODS, MOST_PERIODS
 from fs_spark.errors import ConfigError
 
-_MOST_PERIODS = 48
-_EVEN_PERIODS = 12
-_FEWEST_CALENDAR_PERIODS = 6
 _DAY_OR_MONTH_FIRST = re.compile(r"\d\d?[-/. ]\d\d?\b")
 
 
@@ -39,10 +37,10 @@ def cut_periods(times: np.ndarray, rows: np.ndarray, dates: bool, share: float, 
     if calendar is not None:
         first = np.flatnonzero(np.r_[True, calendar[1:] != calendar[:-1]])
         labels = {span: str(calendar[span]) for span in first.tolist()}
-    elif len(times) <= _MOST_PERIODS:
+    elif len(times) <= MOST_PERIODS:
         labels = {span: _show(time, dates) for span, time in enumerate(times)}
     else:
-        first = np.unique(earlier * _EVEN_PERIODS // rows.sum(), return_index=True)[1]
+        first = np.unique(earlier * EVEN_PERIODS // rows.sum(), return_index=True)[1]
         labels = {span: f"from {_show(times[span], dates)}" for span in first.tolist()}
 
     later, first_held = 1 - earlier / rows.sum(), None
@@ -78,7 +76,7 @@ def _calendar_labels(days: np.ndarray) -> np.ndarray | None:
     dates = pd.PeriodIndex(days.astype(np.int64).astype("datetime64[D]").astype(str), freq="D")
     for unit in ("M", "Q", "Y", "W"):
         labels = np.array(dates.asfreq(unit).astype(str))
-        if _FEWEST_CALENDAR_PERIODS <= len(set(labels)) <= _MOST_PERIODS:
+        if FEWEST_CALENDAR_PERIODS <= len(set(labels)) <= MOST_PERIODS:
             return labels
     return None
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from fs_spark.config.thresholds import TWIN_FLOOR, TWIN_ROWS_PER_LEVEL
+from fs_spark.config.thresholds import TWIN_EXACT, TWIN_FLOOR, TWIN_ROWS_PER_LEVEL
 from fs_spark.stats.association import contingency, correlation_ratio
 from fs_spark.stats.design import rank_matrix
 from fs_spark.stats.sample import Sample
@@ -48,7 +48,7 @@ def _category_similarity(sample: Sample, category: int, other: int, ranks: np.nd
         return 0.0
     table = contingency(codes, sample.codes[:, other], weight, (size, sample.codings[other].size))
     shared = (entropies[category] + entropies[other] - _entropy(table)) / entropy
-    crowded = np.count_nonzero(table) * TWIN_ROWS_PER_LEVEL > len(sample) and shared < 0.999
+    crowded = np.count_nonzero(table) * TWIN_ROWS_PER_LEVEL > len(sample) and shared < TWIN_EXACT
     return 0.0 if crowded else float(min(determined, np.sqrt(max(shared, 0.0))))
 
 
