@@ -52,7 +52,7 @@ def public(options):
                 "fs-spark": result.selected,
                 "majority": flagged(result, "majority"),
             }
-            lists |= {rival: rivals.picks(rival, name, seed, training) for rival in rivals.RIVALS}
+            lists |= {rival: rivals.picks(rival, name, seed, training) for rival in options.rivals}
             for selector, features in lists.items():
                 rows.append((name, seed, selector, judge(training, testing, features), len(features)))
             if name == "madelon":
@@ -107,6 +107,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public tables")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--rivals", nargs="*", choices=rivals.RIVALS, default=list(rivals.RIVALS))
     arguments = parser.parse_args()
     tables.WORK.mkdir(exist_ok=True)
     get_session(log=tables.WORK / "spark.log")

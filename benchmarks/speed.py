@@ -59,7 +59,7 @@ def filters(_):
 
     bare, _ = after_warming(lambda: frame.write.format("noop").mode("overwrite").save())
     runs = {"Parquet": after_warming(lambda: ours(frame))}
-    with tempfile.TemporaryDirectory(dir=tables.WORK) as copy:  # Spark reads Delta itself, as it does remote files
+    with tempfile.TemporaryDirectory(dir=tables.WORK) as copy:
         frame.write.format("delta").save(copy)
         runs["Delta"] = after_warming(lambda: ours(spark.read.format("delta").load(copy)))
     mllib(spark.read.parquet(str(folder / "part-0.parquet")))  # an eighth of the rows warms it up

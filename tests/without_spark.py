@@ -26,7 +26,7 @@ class MemoryReader:
     features: Features
     partitions: int
 
-    def read(self, work, merge=None):
+    def read(self, work, rows, merge=None):
         partitions = np.array_split(np.arange(len(self.rows)), self.partitions)
         parts = [part for rows in partitions for part in work(map(self.rows.take, np.array_split(rows, 2)))]
         return list(merge(iter(parts))) if merge else parts

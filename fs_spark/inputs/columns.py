@@ -74,6 +74,15 @@ class Features:
     def names(self) -> tuple[str, ...]:
         return self.numbers + self.categories
 
+    @property
+    def row_cells(self) -> int:
+        """The size of a row in numbers, of which a text takes three. No setting that picks features changes it."""
+        return len(self.names) + 2 * (len(self.categories) - len(self.codes))
+
+    @property
+    def row_bytes(self) -> int:
+        return 8 * self.row_cells
+
     def ids(self, names: Collection[str]) -> Ids:
         wanted = set(names)
         return tuple(feature for feature, name in enumerate(self.names) if name in wanted)

@@ -1,6 +1,7 @@
 """Move data between Spark, its Python workers and the driver, alike on Spark 3.5 and 4."""
 
 import gc
+import math
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +15,8 @@ from pyspark.sql.types import StructType
 T = TypeVar("T")
 Batches = Iterator[pa.RecordBatch]
 PICKLED = "payload BINARY"
+_PIECE_BYTES = 16 * 2**20
+_HAS_TO_ARROW = hasattr(DataFrame, "toArrow")
 
 
 def map_to_driver(
@@ -21,24 +24,31 @@ def map_to_driver(
     work: Callable[[Batches], Iterable[T]],
     merge: Callable[[Iterator[T]], Iterable[T]] | None = None,
     mergers: int = 1,
+    size: float = 0,
 ) -> list[T]:
-    """Collect what `work` yields for each partition, after `merge` has reduced it in `mergers` tasks."""
+    """Collect what `work` yields for each partition, after `merge` has reduced it in `mergers` tasks.
+
+    `size` is about how many bytes that is. A JVM holds several copies of one task's result, so they come in pieces.
+    """
     results = frame.mapInArrow(lambda batches: _pickled(work(batches)), PICKLED)
     if merge:
         results = results.repartition(mergers).mapInArrow(lambda batches: _pickled(merge(_loaded(batches))), PICKLED)
-    return collect_pickled(results)
+    pieces = math.ceil(size / _PIECE_BYTES)
+    return collect_pickled(results.repartition(pieces) if pieces > 1 else results)
 
 
 def collect_pickled(frame: DataFrame) -> list[Any]:
+    if _HAS_TO_ARROW:  # `collect` is slow on bytes
+        return list(_loaded(frame.toArrow().to_batches()))
     return [pickle.loads(row.payload) for row in frame.collect()]
 
 
 def collect_batches(frame: DataFrame) -> list[pa.RecordBatch]:
-    return frame.toArrow().to_batches() if hasattr(type(frame), "toArrow") else map_to_driver(frame, iter)
+    return frame.toArrow().to_batches() if _HAS_TO_ARROW else map_to_driver(frame, iter)
 
 
 def to_spark(spark: SparkSession, table: pa.Table, schema: StructType) -> DataFrame:
-    if hasattr(DataFrame, "toArrow"):
+    if _HAS_TO_ARROW:
         return spark.createDataFrame(table, schema)
     return spark.createDataFrame(list(zip(*(column.to_pylist() for column in table.columns), strict=True)), schema)
 
@@ -60,5 +70,5 @@ def _pickled(values: Iterable[Any]) -> Batches:
     freeze_imports()
 
 
-def _loaded(batches: Batches) -> Iterator[Any]:
+def _loaded(batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:
     return (pickle.loads(payload.as_buffer()) for batch in batches for payload in batch["payload"])

@@ -21,16 +21,17 @@ _SPARE_ERRORS = 5
 @dataclass(frozen=True, eq=False)
 class Draw:
     rates: np.ndarray  # by class, or one for all rows
-    budget: int | None
+    rows: int  # about how many they give
     seed: int
     counted: bool = False  # each row's `copies` is its number in the whole table
     whole_groups: bool = False  # a group's rows of one time are drawn together, whatever they hold
+    capped: bool = False  # it gives no more than `rows`
 
     @classmethod
     def within(cls, budget: int, class_rows: np.ndarray, seed: int, counted: bool) -> Draw:
         quota = fair_share(class_rows, budget)
         wanted = quota * _OVERDRAW + _SPARE_ERRORS * np.sqrt(quota)
-        return cls(wanted / np.maximum(class_rows, wanted), budget, seed, counted)
+        return cls(wanted / np.maximum(class_rows, wanted), budget, seed, counted, capped=True)
 
     def may_take(self, rows: Rows) -> np.ndarray:
         """Mark the rows that a worker must pass on."""
@@ -58,10 +59,10 @@ class Draw:
     def _within_budget(self, priority: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Mark the rows that stay, and return by stratum the priority that the first one to go had."""
         thresholds = self.rates.copy()
-        if self.budget is None:
+        if not self.capped:
             return np.ones(len(priority), bool), thresholds
         known_sizes = np.where(self.rates < 1, np.inf, np.bincount(strata, minlength=len(self.rates)))
-        place, quota = place_in_stratum(strata, priority), fair_share(known_sizes, self.budget)
+        place, quota = place_in_stratum(strata, priority), fair_share(known_sizes, self.rows)
         thresholds[strata[place == quota]] = priority[place == quota]
         return priority < thresholds[strata], thresholds
 

@@ -20,7 +20,6 @@ from fs_spark.spark.table import Reader, Table
 from fs_spark.stats.rows import Rows, concatenate, strata_of
 from fs_spark.stats.seeds import derive_seed
 
-_NUMBER_BYTES, _TEXT_BYTES = 8, 24
 _TRAINING_BYTES_SHARE = 0.8
 _FEWEST_POOL_ROWS = 100
 _NOISE_ERRORS = 4
@@ -38,17 +37,17 @@ class Drawn:
 def draw_samples(table: Table, size: PoolSize, seed: int) -> Drawn:
     census, features, draw_seed = table.census, table.features, derive_seed(seed, "draw")
     training_budget, holdout_budget = _budgets(table, size)
-    is_small = census.rows <= min(thresholds.SMALL_TABLE_ROWS, thresholds.SMALL_TABLE_CELLS // len(features.names))
+    is_small = census.rows <= min(thresholds.SMALL_TABLE_ROWS, thresholds.SMALL_TABLE_CELLS // features.row_cells)
 
     def draw(budget: int, class_rows: np.ndarray, counted: bool) -> Draw:
         return Draw.within(budget, class_rows, draw_seed, counted)
 
     rest: Rows | Reader
     if is_small:
-        parts = table.reader.read(iter)
+        parts = table.reader.read(iter, census.rows)
         refuse_other_count(census.rows, sum(map(len, parts)))
         rows = rest = collapse(hashed(concatenate(parts), features, by_rank=True))
-        probe = Draw(np.ones(1), None, draw_seed, counted=True)
+        probe = Draw(np.ones(1), census.rows, draw_seed, counted=True)
         split = find_split(rows, features, census.rule, True, seed)
     else:
         for rest, counted in ((table.reader, False), (table.reader.with_copies_counted(), True)):
@@ -81,8 +80,7 @@ def refuse_other_count(counted: int, read: int) -> None:
 
 def _budgets(table: Table, size: PoolSize) -> tuple[int, int]:
     """Return the most training rows and hold-out rows."""
-    row_bytes = len(table.features.numbers) * _NUMBER_BYTES + len(table.features.categories) * _TEXT_BYTES
-    rows = size.pool_megabytes * 2**20 // row_bytes
+    rows = size.pool_megabytes * 2**20 // table.features.row_bytes
     training = min(size.pool_rows, int(rows * (_TRAINING_BYTES_SHARE if table.census.rule.share else 1)))
     return max(training, _FEWEST_POOL_ROWS), max(min(size.pool_rows // 2, rows - training), _FEWEST_POOL_ROWS)
 
@@ -90,15 +88,15 @@ def _budgets(table: Table, size: PoolSize) -> tuple[int, int]:
 def _probe_draw(table: Table, seed: int, counted: bool) -> Draw:
     """Its size halves as the table's width doubles, so that one more column seldom changes it."""
     rows = thresholds.PROBE_ROWS
-    while rows * len(table.features.names) > thresholds.SMALL_TABLE_CELLS:
+    while rows * table.features.row_cells > thresholds.SMALL_TABLE_CELLS:
         rows //= 2
     rows = max(rows, thresholds.FEWEST_PROBE_ROWS)
     whole_groups = table.census.cluster_rows * thresholds.PROBE_CLUSTERS <= rows
-    return Draw(np.array([min(1.0, rows / table.census.rows)]), None, seed, counted, whole_groups)
+    return Draw(np.array([min(1.0, rows / table.census.rows)]), rows, seed, counted, whole_groups)
 
 
 def _read_drawn(reader: Reader, features: Features, draws: Sequence[Draw], rows: int) -> Rows:
-    parts = reader.read(partial(_draw_partition, features, draws))
+    parts = reader.read(partial(_draw_partition, features, draws), sum(draw.rows for draw in draws))
     refuse_other_count(rows, sum(count for count, _ in parts))
     return collapse(concatenate([drawn for _, drawn in parts]))
 

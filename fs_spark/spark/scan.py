@@ -57,7 +57,8 @@ class _Sums:
 def scan_rows(table: Table, drawn: Drawn, plan: ScanPlan) -> Scanned:
     """Sums are merged on the executors, so the driver gets a few however many partitions there are."""
     work = partial(_scan_partition, drawn.split, plan, drawn.holdout)
-    parts = work(iter([drawn.rest])) if isinstance(drawn.rest, Rows) else drawn.rest.read(work, _merge)
+    held_rows = min(drawn.holdout.rows, table.census.rows * table.census.rule.held_share)
+    parts = work(iter([drawn.rest])) if isinstance(drawn.rest, Rows) else drawn.rest.read(work, held_rows, _merge)
     merged = list(_merge(iter(parts)))
     table.reader.refuse_changes()
     sums = [part for part in merged if isinstance(part, _Sums)]

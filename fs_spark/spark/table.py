@@ -28,11 +28,12 @@ Work = Callable[[Iterator[Rows]], Iterable[T]]
 Merge = Callable[[Iterator[T]], Iterable[T]] | None
 _CELLS_PER_MERGER = 2_000_000_000
 _MOST_MERGERS = 32
+_LABEL_BYTES = 100
 
 
 class Reader(Protocol):
-    def read(self, work: Work[T], merge: Merge[T] = None) -> list[T]:
-        """Give each partition's rows to `work`, and return all that it yields. `merge` may shorten that on the way."""
+    def read(self, work: Work[T], rows: float, merge: Merge[T] = None) -> list[T]:
+        """Return all that `work` yields for each partition, about so many `rows`. `merge` may shorten it on the way."""
 
     def with_copies_counted(self) -> Reader:
         """Return a reader that gives identical rows once, with their number."""
@@ -59,7 +60,7 @@ def count_rows(source: Source, settings: Counting, part: str | None, spellings: 
     if straddlers is not None:
         packed = packed.join(straddlers, "group", "left").fillna(False, "straddles")
     mergers = min(_MOST_MERGERS, 1 + census.rows * len(features.names) // _CELLS_PER_MERGER)
-    return Table(features, census, SparkReader(packed, len(features.numbers), mergers, source.files))
+    return Table(features, census, SparkReader(packed, features, mergers, source.files))
 
 
 def _unfused(value: str) -> str:
@@ -73,14 +74,14 @@ def _unfused(value: str) -> str:
 @dataclass(frozen=True, eq=False)
 class SparkReader:
     packed: DataFrame
-    width: int  # of its numbers
+    features: Features
     mergers: int
     files: Listing | None
 
-    def read(self, work: Work[T], merge: Merge[T] = None) -> list[T]:
-        unpack = partial(_unpack, self.width)
+    def read(self, work: Work[T], rows: float, merge: Merge[T] = None) -> list[T]:
+        unpack, size = partial(_unpack, len(self.features.numbers)), rows * (self.features.row_bytes + _LABEL_BYTES)
         try:
-            return map_to_driver(self.packed, lambda batches: work(map(unpack, batches)), merge, self.mergers)
+            return map_to_driver(self.packed, lambda batches: work(map(unpack, batches)), merge, self.mergers, size)
         except Exception:
             self.refuse_changes()  # if a file has changed, that is the cause to name
             raise

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from fs_spark.config.thresholds import SMALL_TABLE_ROWS
 from fs_spark.spark.session import DELTA_SETTINGS, delta_package
 from tests.conftest import ROOT
 from tests.other_reader import read_table
@@ -19,6 +18,7 @@ from tests.samples import planted
 BIN = Path(sys.executable).parent
 ENVIRONMENT = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
 QUICK_SETTINGS = ("sampling.replicates=2", "sampling.pool_rows=1200", "boruta.trials=12", "boruta_shap.trials=12")
+ALL_TABLES_LARGE = {"PYTHONPATH": str(ROOT / "tests" / "e2e" / "all_tables_large")}
 QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m -XX:MetaspaceSize=256m"
 QUICK_OPTIONS = [f"--set={setting}" for setting in QUICK_SETTINGS]
 
@@ -74,20 +74,14 @@ def table(tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="session")
-def large_table(tmp_path_factory):
-    """Too long for the driver to hold, so the executors split, draw and tally it."""
-    path = tmp_path_factory.mktemp("input") / "rows.csv"
-    planted(rows=SMALL_TABLE_ROWS + 1)[["amount", "gap", "grade", "n1", "y"]].round(3).to_csv(path, index=False)
-    return path
-
-
-@pytest.fixture(scope="session")
-def classic_verdict(spark, large_table, tmp_path_factory):
+@pytest.fixture(scope="module")
+def classic_verdict(tiny_tables, table, tmp_path_factory):
     from fs_spark.cli import main
 
     output = tmp_path_factory.mktemp("classic")
-    main(["run", "--input", str(large_table), "--target", "y", "--output", str(output), *QUICK_OPTIONS])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fs_spark.config.thresholds.SMALL_TABLE_ROWS", 0)
+        main(["run", "--input", str(table), "--target", "y", "--output", str(output), *QUICK_OPTIONS])
     return stored_verdict(output)
 
 

@@ -7,23 +7,26 @@ import socket
 import psutil
 
 from tests.conftest import ROOT
-from tests.e2e.conftest import BIN, QUICK_OPTIONS, finish, free_port, spark_options, start, stored_verdict, wait_until
+from tests.e2e.conftest import (
+    ALL_TABLES_LARGE,
+    BIN,
+    QUICK_OPTIONS,
+    finish,
+    free_port,
+    spark_options,
+    start,
+    stored_verdict,
+    wait_until,
+)
 
 
-def test_spark_submit_on_separate_executors_survives_the_loss_of_one(large_table, classic_verdict, tmp_path):
+def test_spark_submit_on_separate_executors_survives_the_loss_of_one(table, classic_verdict, tmp_path):
     log, output = tmp_path / "log", tmp_path / "out"
-    job = [
-        ROOT / "jobs" / "select_features.py",
-        "--input",
-        large_table,
-        "--target",
-        "y",
-        "--output",
-        output,
-        *QUICK_OPTIONS,
-    ]
+    job = [ROOT / "jobs" / "select_features.py", "--input", table, "--target", "y", "--output", output, *QUICK_OPTIONS]
     submit = [BIN / "spark-submit", "--master", "local-cluster[2,1,1024]", *spark_options(), *job]
-    process = start(submit, log, SPARK_WORKER_DIR=str(tmp_path / "work"), SPARK_SCALA_VERSION="2.13")
+    process = start(
+        submit, log, SPARK_WORKER_DIR=str(tmp_path / "work"), SPARK_SCALA_VERSION="2.13", **ALL_TABLES_LARGE
+    )
     wait_until(lambda: "Fitting the methods" in log.read_text(), process, log)
     children = [child for child in psutil.Process(process.pid).children() if child.name() == "java"]
     executors = [child for child in children if any("ExecutorBackend" in word for word in child.cmdline())]
@@ -33,7 +36,7 @@ def test_spark_submit_on_separate_executors_survives_the_loss_of_one(large_table
     assert stored_verdict(output) == classic_verdict
 
 
-def test_the_whole_job_runs_over_spark_connect_in_ansi_mode(large_table, classic_verdict, tmp_path):
+def test_the_whole_job_runs_over_spark_connect_in_ansi_mode(table, classic_verdict, tmp_path):
     port, server_log, log = free_port(), tmp_path / "server.log", tmp_path / "log"
     settings = {
         "connect.grpc.binding.port": port,
@@ -58,11 +61,11 @@ def test_the_whole_job_runs_over_spark_connect_in_ansi_mode(large_table, classic
             "main(sys.argv[1:])"
         )
         command = [BIN / "python", "-c", client, *arguments, "--output", tmp_path / "out"]
-        return finish(start(command, log, SPARK_REMOTE=f"sc://127.0.0.1:{port}"), log)
+        return finish(start(command, log, SPARK_REMOTE=f"sc://127.0.0.1:{port}", **ALL_TABLES_LARGE), log)
 
     try:
         wait_until(listening, process, server_log)
-        over_connect("run", "--input", large_table, "--target", "y", "--run-id", "remote", *QUICK_OPTIONS)
+        over_connect("run", "--input", table, "--target", "y", "--run-id", "remote", *QUICK_OPTIONS)
         assert "amount" in over_connect("sql", "SELECT feature FROM latest_selection WHERE selected")
     finally:
         os.killpg(process.pid, signal.SIGKILL)

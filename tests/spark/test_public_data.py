@@ -43,15 +43,16 @@ def test_correlations_equal_scipys_on_hmeq(public_data, spearman):
     assert by_feature(result).status["DEBTINC"] != "leak"
 
 
-def confirmed(frame, target):
-    result = select_features(frame, target=target, methods=["boruta"], holdout=0, vote={"rule": "majority"})
+def confirmed(frame, target, **settings):
+    result = select_features(frame, target=target, methods=["boruta"], holdout=0, vote={"rule": "majority"}, **settings)
     return set(result.selected)
 
 
 def test_boruta_on_madelon(public_data):
-    found = confirmed(pd.read_csv(public_data / "madelon.csv.gz")[:2000], "target")  # the rows of the paper
+    papers_rows = pd.read_csv(public_data / "madelon.csv.gz")[:2000]
+    found = confirmed(papers_rows, "target", sampling={"fraction": 1})
     assert len(found & MADELON_RELEVANT) >= 19
-    assert len(found - MADELON_RELEVANT) <= 1
+    assert not found - MADELON_RELEVANT
 
 
 def test_boruta_on_ozone(public_data):

@@ -89,8 +89,12 @@ def test_a_catalog_gets_tables_views_and_comments(spark, result):
     other_target = fs_spark.select_features(planted(), target="grade", **FILTERS_ONLY)
     other_target.save("spark_catalog.picked")
     named(result, "newer").save("spark_catalog.picked")
-    assert {table.name for table in spark.catalog.listTables("picked") if not table.isTemporary} == {*SCHEMAS, *VIEWS}
-    assert all(column.description for column in spark.catalog.listColumns("picked.selection"))
+    assert {row.tableName for row in spark.sql("SHOW TABLES IN picked").collect() if not row.isTemporary} == {
+        *SCHEMAS,
+        *VIEWS,
+    }
+    described = {(row.col_name, row.comment) for row in spark.sql("DESCRIBE picked.selection").collect()}
+    assert described >= {(name, comment) for name, (_, comment) in SCHEMAS["selection"].columns.items()}
     latest = spark.table("picked.latest_selection").select("run_id").distinct().collect()
     assert {row.run_id for row in latest} == {"newer", other_target.run_id}
     assert spark.table("picked.feature_history").where("feature = 'amount'").count() == 3

@@ -114,7 +114,7 @@ def decide_for_text(
         if column.holds_only(cells.DATE):
             return _time(column, options) if is_time else _other_date(column, options)
         is_declared = column.position in numbers and column.holds_mostly(cells.NUMBER)
-        is_amount = is_time or _measures(column, distinct[column.position])
+        is_amount = is_time or _measures(column, distinct.get(column.position, 0))
         if is_declared or (is_amount and column.holds_only(cells.NUMBER)):
             return _number(column, options, marks, ",")
         return None
