@@ -33,7 +33,7 @@ def decide(table: Table, config: Config, stage: Stages, tasks: RunTasks) -> Deci
     check_methods(voters, target.classes, min(len(features.names) - len(withheld), sampling.max_columns))
     stage.progress.say(census.describe(len(features.names) - len(withheld)))
 
-    # The table is read. No setting that picks features reaches these.
+    # These read the table. They know nothing of `exclude`, `keep`, the methods or the vote.
     drawn = stage("sample", draw_samples, table, sampling.only(PoolSize), seed)
     stage.progress.say(f"Sampled {len(drawn.pool):,} training rows")
     plan = stage("plan", plan_scan, drawn.probe, features, target.classes, census.periods, config.binning)

@@ -38,35 +38,25 @@ def draw_samples(table: Table, size: PoolSize, seed: int) -> Drawn:
     census, features, draw_seed = table.census, table.features, derive_seed(seed, "draw")
     training_budget, holdout_budget = _budgets(table, size)
     is_small = census.rows <= min(thresholds.SMALL_TABLE_ROWS, thresholds.SMALL_TABLE_CELLS // features.row_cells)
-
-    def draw(budget: int, class_rows: np.ndarray, counted: bool) -> Draw:
-        return Draw.within(budget, class_rows, draw_seed, counted)
-
     rest: Rows | Reader
     if is_small:
-        parts = table.reader.read(iter, census.rows)
-        refuse_other_count(census.rows, sum(map(len, parts)))
-        rows = rest = collapse(hashed(concatenate(parts), features, by_rank=True))
+        rows = rest = _read_whole(table)
         probe = Draw(np.ones(1), census.rows, draw_seed, counted=True)
-        split = find_split(rows, features, census.rule, True, seed)
     else:
-        for rest, counted in ((table.reader, False), (table.reader.with_copies_counted(), True)):
-            probe = _probe_draw(table, draw_seed, counted)
-            pool = draw(training_budget, census.class_rows * census.rule.training_share, counted)
-            rows = _read_drawn(rest, features, (probe, pool), census.rows)
-            if probe.whole_groups or _has_few_copies(probe, rows, census.rows):
-                break
-        split = find_split(probe.sample(rows), features, census.rule, False, seed)
+        rows, rest, probe, pool = _read_drawn(table, training_budget, draw_seed)
 
+    split = find_split(rows if is_small else probe.sample(rows), features, census.rule, is_small, seed)
     rows = split.apply(rows)
     training = rows.take(~rows.held)
     if is_small:
-        pool = draw(training_budget, _class_rows(training, census.target.classes), counted=True)
+        strata = strata_of(training.target, census.target.classes)
+        class_rows = np.bincount(strata, training.copies, len(census.class_rows))
+        pool = Draw.within(training_budget, class_rows, draw_seed, counted=True)
     pooled = pool.sample(training)
     if len(np.unique(pooled.target)) < 2:
         advice = "set holdout=0" if census.rule.by in ("content", "group") else "hold out fewer"
         raise InputError(f"the rows outside the hold-out have only one value of the target; {advice}")
-    holdout = draw(holdout_budget, census.class_rows * census.rule.held_share, probe.counted)
+    holdout = Draw.within(holdout_budget, census.class_rows * census.rule.held_share, draw_seed, probe.counted)
     return Drawn(split, probe.sample(training), pooled, holdout, rest)
 
 
@@ -95,10 +85,23 @@ def _probe_draw(table: Table, seed: int, counted: bool) -> Draw:
     return Draw(np.array([min(1.0, rows / table.census.rows)]), rows, seed, counted, whole_groups)
 
 
-def _read_drawn(reader: Reader, features: Features, draws: Sequence[Draw], rows: int) -> Rows:
-    parts = reader.read(partial(_draw_partition, features, draws), sum(draw.rows for draw in draws))
-    refuse_other_count(rows, sum(count for count, _ in parts))
-    return collapse(concatenate([drawn for _, drawn in parts]))
+def _read_whole(table: Table) -> Rows:
+    parts = table.reader.read(iter, table.census.rows)
+    refuse_other_count(table.census.rows, sum(map(len, parts)))
+    return collapse(hashed(concatenate(parts), table.features, by_rank=True))
+
+
+def _read_drawn(table: Table, budget: int, seed: int, counted: bool = False) -> tuple[Rows, Reader, Draw, Draw]:
+    """Return the rows that the probe and the pool may take, the reader that gave them, and the two draws."""
+    census, reader = table.census, table.reader.with_copies_counted() if counted else table.reader
+    probe = _probe_draw(table, seed, counted)
+    pool = Draw.within(budget, census.class_rows * census.rule.training_share, seed, counted)
+    parts = reader.read(partial(_draw_partition, table.features, (probe, pool)), probe.rows + pool.rows)
+    refuse_other_count(census.rows, sum(count for count, _ in parts))
+    rows = collapse(concatenate([drawn for _, drawn in parts]))
+    if counted or probe.whole_groups or _has_few_copies(probe, rows, census.rows):
+        return rows, reader, probe, pool
+    return _read_drawn(table, budget, seed, counted=True)
 
 
 def _draw_partition(features: Features, draws: Sequence[Draw], batches: Iterator[Rows]) -> Iterator[tuple[int, Rows]]:
@@ -114,7 +117,3 @@ def _has_few_copies(probe: Draw, rows: Rows, table_rows: int) -> bool:
     noise = np.sqrt((1 - rate) * (copies**2).sum()) / rate
     adds_up = abs(copies.sum() / rate - table_rows) <= _NOISE_ERRORS * noise
     return bool(adds_up and copies.max() < thresholds.COMMON_COPIES)
-
-
-def _class_rows(rows: Rows, classes: int) -> np.ndarray:
-    return np.bincount(strata_of(rows.target, classes), rows.copies, max(classes, 1))
