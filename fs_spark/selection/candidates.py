@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fs_spark.inputs.columns import Ids
+from fs_spark.methods.base import mask_of
 
 
 class Verdict(NamedTuple):
@@ -26,7 +27,7 @@ class Candidates:
     room: int | None  # what that leaves, beside the kept columns that are no features
 
     def mask(self, ids: Iterable[int]) -> np.ndarray:
-        return np.isin(np.arange(len(self.names)), list(ids))
+        return mask_of(list(ids), len(self.names))
 
     def best_first(self, *scores: np.ndarray) -> list[int]:
         """Order by the scores, each breaking the ties of the one before; kept features lead, screened ones trail."""

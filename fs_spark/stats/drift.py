@@ -25,6 +25,7 @@ def drift_by_period(statistics: FeatureStatistics, row_weight: float) -> list[Pe
     by_period = statistics.by_period.swapaxes(0, 1)
     reference = np.r_[statistics.counts.sum(axis=1), 0.0]
     level = DRIFT_ALPHA / len(by_period)
+    all_periods = by_period.sum(axis=0)
     drifts = []
     for period, counts in enumerate(by_period):
         sizes = counts.sum(axis=1)
@@ -36,7 +37,7 @@ def drift_by_period(statistics: FeatureStatistics, row_weight: float) -> list[Pe
         rows = 1 / (1 / sizes.sum() + 1 / reference.sum()) / row_weight
         drifting = psi > PSI_LIMIT and special.chdtrc(seen.sum() - 1, psi * rows) < level
         iv = float(weight_of_evidence(counts[sizes > 0], row_weight)[1].sum())
-        others = by_period.sum(axis=0) - counts
+        others = all_periods - counts
         flipping = special.ndtr(_agreement(counts / row_weight, others)) < level
         drifts.append(PeriodDrift(period, float(sizes.sum()), psi, iv, bool(drifting), bool(flipping)))
     return drifts
