@@ -6,16 +6,19 @@ python -m benchmarks.quality --data FOLDER
 import argparse
 from pathlib import Path
 
-import lightgbm
 import numpy as np
 import pandas as pd
 from sklearn import metrics
 
 import fs_spark
 from benchmarks import rivals, tables
+from benchmarks.generated import weak_drivers, with_target
+from fs_spark.methods import METHODS
 from fs_spark.spark.session import get_session
 
 SPLITS = (0, 1, 2)
+PLANTED_ROWS = [5_000, 5_000, 10_000] * 2
+LARGEST = ("madelon", "flights")
 CREDIT_AND_CHURN = ["taiwan", "german", "telco", "hmeq", "adult", "bank", "polish"]
 
 
@@ -23,13 +26,11 @@ def judge(training, testing, features):
     """Return AUC, macro AUC or R^2."""
     if not features:
         return 0.0 if tables.is_regression(training) else 0.5
-    both = pd.concat([training, testing])[sorted(features)]
-    both = both.astype(dict.fromkeys(both.select_dtypes(object), "category")).set_axis(range(both.shape[1]), axis=1)
-    seen, unseen = both[: len(training)], both[len(training) :]
-    settings = {"n_estimators": 200, "learning_rate": 0.05, "verbose": -1, "n_jobs": 1}
+    matrix = rivals.for_lightgbm(pd.concat([training, testing])[sorted(features)])
+    model, unseen = rivals.fit_lightgbm(matrix[: len(training)], training), matrix[len(training) :]
     if tables.is_regression(training):
-        return metrics.r2_score(testing.y, lightgbm.LGBMRegressor(**settings).fit(seen, training.y).predict(unseen))
-    predicted = lightgbm.LGBMClassifier(**settings).fit(seen, training.y).predict_proba(unseen)
+        return metrics.r2_score(testing.y, model.predict(unseen))
+    predicted = model.predict_proba(unseen)
     return metrics.roc_auc_score(
         testing.y, predicted[:, 1] if predicted.shape[1] == 2 else predicted, multi_class="ovr"
     )
@@ -40,9 +41,14 @@ def flagged(result, column):
     return list(selection.feature[selection[column]])
 
 
-def public(options):
-    rows = []
-    for name, table in tables.PUBLIC.items():
+def overlap(first, second):
+    """The Jaccard index of two lists."""
+    return len(set(first) & set(second)) / len({*first, *second}) if first or second else 1.0
+
+
+def compare(named_tables, summed, options, peers=()):
+    rows, overlaps = [], {}
+    for name, table in named_tables.items():
         frame = table.load(options.data)
         for seed in SPLITS:
             training, testing = tables.split(frame, seed)
@@ -50,28 +56,91 @@ def public(options):
             lists = {
                 "all": list(frame.columns.drop("y")),
                 "fs-spark": result.selected,
+                "top-k SHAP": rivals.order_by_shap(training)[: len(result.selected)],
                 "majority": flagged(result, "majority"),
             }
-            lists |= {rival: rivals.picks(rival, name, seed, training) for rival in options.rivals}
+            lists |= {rival: rivals.picks(rival, name, seed, training) for rival in peers}
             for selector, features in lists.items():
                 rows.append((name, seed, selector, judge(training, testing, features), len(features)))
+            if seed == 0:
+                overlaps[name] = steadiness(result)
             if name == "madelon":
                 relevant = set(flagged(result, "relevant"))
                 found = len(relevant & tables.MADELON_RELEVANT)
                 print(f"Madelon, split {seed}: relevant holds {found} of the 20, and {len(relevant) - found} others")
-    scores = pd.DataFrame(rows, columns=["table", "split", "selector", "score", "size"])
-    scores.to_csv(tables.WORK / "quality.csv", index=False)
-    summarise(scores)
+    summarise(pd.DataFrame(rows, columns=["table", "split", "selector", "score", "size"]), summed)
+    overlaps = pd.DataFrame(overlaps).T
+    print(f"\nOverlap\n{pd.concat([overlaps, overlaps.agg(['mean'])]).round(2).to_string()}", flush=True)
 
 
-def summarise(scores):
+def steadiness(result):
+    last = result.table().dropna(subset="support").query("status not in ('constant', 'identifier', 'leak')").iloc[-1]
+    return {
+        "another seed": overlap(result.selected, result.refine(seed=1).selected),
+        "without the last": overlap(result.selected, result.refine(exclude=[last.feature]).selected),
+        "runs.stability": result.run["stability"],
+    }
+
+
+def summarise(scores, summed):
     means = scores.groupby(["table", "selector"], sort=False)[["score", "size"]].mean()
     cells = means.apply(lambda row: f"{row['score']:.3f} ({row['size']:.0f})", axis=1).unstack(sort=False)
     print(f"\nScore (features), mean of {scores.split.nunique()} splits\n{cells.to_string()}")
-    score, size = (means[column].unstack(sort=False).loc[CREDIT_AND_CHURN] for column in ("score", "size"))
+    score, size = (means[column].unstack(sort=False).loc[summed] for column in ("score", "size"))
     lost, share = score.rsub(score["all"], axis=0), size.div(size["all"], axis=0)
     summary = pd.DataFrame({"mean AUC lost": lost.mean(), "most AUC lost": lost.max(), "share kept": share.mean()})
-    print(f"\nOver {', '.join(CREDIT_AND_CHURN)}\n{summary.round(4).to_string()}", flush=True)
+    print(f"\nOver {', '.join(summed)}\n{summary.round(4).to_string()}", flush=True)
+
+
+def public(options):
+    compare(tables.PUBLIC, CREDIT_AND_CHURN, options, options.rivals)
+
+
+def fresh(options):
+    compare(tables.FRESH, list(tables.FRESH), options)
+
+
+def families(options):
+    """Give each family's votes no weight, and then all but that family's."""
+    rows, names = [], sorted({method.family for method in METHODS.values()})
+    voting = {"all": names} | {f"no {name}": set(names) - {name} for name in names} | {name: [name] for name in names}
+    frames = {name: tables.PUBLIC[name].load(options.data) for name in [*CREDIT_AND_CHURN, "madelon"]}
+    for name, frame in (frames | {"planted": tables.planted(10_000, 0)[0]}).items():
+        training, testing = tables.split(frame, 0)
+        result = fs_spark.select_features(training, target="y")
+        for label, counted in voting.items():
+            weights = {method.name: float(method.family in counted) for method in METHODS.values()}
+            selected = result.refine(vote={"weights": weights}).selected
+            rows.append(
+                (
+                    name if name not in CREDIT_AND_CHURN else "the seven",
+                    label,
+                    judge(training, testing, selected),
+                    len(selected),
+                )
+            )
+    means = pd.DataFrame(rows, columns=["table", "voting", "AUC", "size"]).groupby(["voting", "table"], sort=False)
+    print(f"\nBy the families that vote\n{means.mean().unstack().round(4).to_string()}", flush=True)
+
+
+def count_false(label, frames):
+    """Columns named `noise_...` are known to be false."""
+    counts = []
+    for frame in frames:
+        result = fs_spark.select_features(frame, target="y")
+        false = sum(name.startswith("noise_") for name in result.selected)
+        counts.append((len(result.selected), false, result.run["expected_false_picks"]))
+    picks, false, expected = np.array(counts).T
+    print(
+        f"{label}, {len(counts)} runs: {false.sum():.0f} of {picks.sum():.0f} picks are false, and "
+        f"{expected.sum():.1f} were expected; the worst list is {(false / np.maximum(picks, 1)).max():.0%} false",
+        flush=True,
+    )
+
+
+def shuffled(options):
+    frames = [table.load(options.data) for name, table in (tables.PUBLIC | tables.FRESH).items() if name not in LARGEST]
+    count_false("With shuffled copies", (tables.with_shuffled_copies(frame, 0) for frame in frames))
 
 
 def noise(options):
@@ -93,15 +162,12 @@ def noise(options):
 
 
 def planted(_):
-    found = wanted = picked = 0
-    for seed, rows in enumerate([5_000, 5_000, 10_000] * 2):
-        frame, drivers = tables.planted(rows, seed)
-        selected = set(fs_spark.select_features(frame, target="y").selected)
-        found, wanted, picked = found + len(selected & drivers), wanted + len(drivers), picked + len(selected)
-    print(f"Planted: {found} of {wanted} drivers found; {picked - found} of {picked} picks false", flush=True)
+    count_false("Seven planted drivers", (tables.planted(rows, seed)[0] for seed, rows in enumerate(PLANTED_ROWS)))
+    randoms = map(np.random.default_rng, range(6))
+    count_false("Weak drivers, too few rows", (with_target(*weak_drivers(12_000, each), each) for each in randoms))
 
 
-PARTS = {"public": public, "planted": planted, "noise": noise}
+PARTS = {part.__name__: part for part in (public, fresh, families, shuffled, planted, noise)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,12 +1,33 @@
-"""What BorutaPy and GrootCV pick. They take hours, so their picks are kept between runs."""
+"""What the rivals pick. BorutaPy and GrootCV take hours, so their picks are kept between runs."""
 
 import json
 import tempfile
 
+import lightgbm
+import numpy as np
 import pandas as pd
 
 from benchmarks.environments import run_peer
 from benchmarks.tables import WORK, is_regression
+
+
+def for_lightgbm(features):
+    typed = features.astype(dict.fromkeys(features.select_dtypes(object), "category"))
+    return typed.set_axis(range(features.shape[1]), axis=1)
+
+
+def fit_lightgbm(matrix, frame):
+    kind = lightgbm.LGBMRegressor if is_regression(frame) else lightgbm.LGBMClassifier
+    return kind(n_estimators=200, learning_rate=0.05, verbose=-1, n_jobs=1).fit(matrix, frame.y)
+
+
+def order_by_shap(frame):
+    """One LightGBM on all features, and their mean absolute SHAP value on 2,000 rows."""
+    features = frame.drop(columns="y")
+    matrix = for_lightgbm(features)
+    values = fit_lightgbm(matrix, frame).predict(matrix[:2_000], pred_contrib=True)
+    sizes = np.abs(values).mean(axis=0).reshape(-1, features.shape[1] + 1)[:, :-1].sum(axis=0)
+    return list(features.columns[np.argsort(-sizes)])
 
 
 def as_numbers(frame):

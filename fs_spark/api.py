@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     Data: TypeAlias = DataFrame | pd.DataFrame | None
 
 _NO_EFFECT_ON_RESULT = ("input", "output", "report", "spark")  # the input is judged by its rows, not by its spelling
+_DEFAULTS_OF_FORMAT_1 = {("sampling", "pool_rows"): 50_000, ("vote", "rows"): 20_000}
 _NOT_INHERITED = {"output": None, "report": None, "run_id": None}
 
 
@@ -175,6 +176,10 @@ def _already_finished(stored: Result, source: Source, fingerprint: str | None, c
     run, refusal = stored.run, f"run_id: {config.run_id!r} is finished"
     asked = config.public()
     done = load_config({**stored.config, **dict.fromkeys(("input", "output", "report")), "spark": {}}).public()
+    if run["format_version"] == 1:  # the same command stored other defaults then
+        for (section, key), default in _DEFAULTS_OF_FORMAT_1.items():
+            if done[section][key] == default and key not in getattr(config, section).model_fields_set:
+                done[section][key] = asked[section][key]
     if differing := [key for key in asked if asked[key] != done[key] and key not in _NO_EFFECT_ON_RESULT]:
         raise OutputError(f"{refusal}, with another {differing[0]!r}; choose a new run_id")
     if run["input"] != (source.name and redact(source.name)):

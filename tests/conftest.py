@@ -36,3 +36,11 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not beside the checkout")
     return folder
+
+
+@pytest.fixture
+def large_tables(monkeypatch):
+    """Every table goes the way of one that the driver cannot hold."""
+    from fs_spark.config import thresholds
+
+    monkeypatch.setattr(thresholds, "SMALL_TABLE_ROWS", 0)

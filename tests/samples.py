@@ -6,16 +6,16 @@ import pyarrow as pa
 
 from fs_spark.inputs.columns import Binning, Features
 from fs_spark.methods.base import Filter
+from fs_spark.stats.codebook import Codebook, Encoder
 from fs_spark.stats.plan import plan_scan
 from fs_spark.stats.rows import Rows
-from fs_spark.stats.sample import encode
 from fs_spark.stats.statistics import conclude
 from fs_spark.stats.tally import tally_rows
 
 TASKS = {"binary": 2, "multiclass": 3, "regression": 0}
 DRIVERS = {"amount", "grade", "gap"}
 FILTERS_ONLY = {"methods": ["correlation", "iv"], "holdout": 0, "vote": {"rule": "majority"}}
-QUICK = {"sampling": {"replicates": 1}, "boruta": {"trials": 12}, "boruta_shap": {"trials": 12}}
+QUICK = {"sampling": {"replicates": 1}, "boruta": {"trials": 12}, "boruta_shap": {"trials": 12}, "vote.folds": 2}
 
 
 def coin(random, logit):
@@ -59,13 +59,17 @@ def plan_for(pool, features, classes=2, specials=(), **binning):
 def statistics_of(frame, classes=2, weight=None, unit=None, monotonic=False, **options):
     pool, features = as_pool(frame, weight, unit)
     plan = plan_for(pool, features, classes, **options)
-    return dict(zip(features.names, conclude(plan, tally_rows(plan, pool), pool, monotonic), strict=True))
+    tally = tally_rows(plan, pool)
+    statistics = conclude(plan, tally, pool, plan.many_levels.conclude(tally.level_sums), monotonic)
+    return dict(zip(features.names, statistics, strict=True))
 
 
 def sample_of(frame, classes=2, weight=None, unit=None):
     pool, features = as_pool(frame, weight, unit)
-    kinds, ids = plan_for(pool, features, classes).codes_and_levels, features.ids(features.names)
-    return encode(pool, kinds, classes, ids).sample, features.names
+    plan = plan_for(pool, features, classes)
+    codebook, effects = Codebook.of(pool, plan), plan.many_levels.conclude(tally_rows(plan, pool).level_sums)
+    packed = codebook.pack(pool)
+    return Encoder.of(packed, codebook, effects).sample(packed), features.names
 
 
 def picks(method, frame, classes=2, weight=None, unit=None, **settings):

@@ -16,7 +16,7 @@ from fs_spark.spark.hashing import collapse, hashed
 from fs_spark.spark.table import Table
 from fs_spark.stages import Progress, Stages
 from fs_spark.stats.periods import cut_periods
-from fs_spark.stats.rows import Rows
+from fs_spark.stats.rows import Rows, strata_of
 from tests.samples import as_rows
 
 
@@ -26,7 +26,7 @@ class MemoryReader:
     features: Features
     partitions: int
 
-    def read(self, work, rows, merge=None):
+    def read(self, work, size, merge=None):
         partitions = np.array_split(np.arange(len(self.rows)), self.partitions)
         parts = [part for rows in partitions for part in work(map(self.rows.take, np.array_split(rows, 2)))]
         return list(merge(iter(parts))) if merge else parts
@@ -63,12 +63,17 @@ def table_of(frame, config, partitions=3):
     rule = HoldoutRule(by if share else "nothing", share, by, 1 - share, share)
     cluster_rows = frame.groupby(config.group).y.transform("size").mean() if config.group else np.inf
     census = Census(target, class_rows, 0, rule, periods, cluster_rows=cluster_rows)
+    if config.sampling.column:
+        strata = strata_of(rows.target, target.classes)
+        trains = {int(part): (rows.part == part) & ~rows.held for part in np.unique(rows.part)}
+        by_part = {part: np.bincount(strata[own], minlength=len(class_rows)) for part, own in trains.items()}
+        census = replace(census, part_rows=by_part)
     return Table(features, census, MemoryReader(rows, features, partitions))
 
 
-def decide(frame, partitions=3, **settings):
+def decide(frame, partitions=3, tasks=run_here, **settings):
     config = load_config({"target": "y", **settings})
-    decision = pipeline.decide(table_of(frame, config, partitions), config, Stages(Progress()), run_here)
+    decision = pipeline.decide(table_of(frame, config, partitions), config, Stages(progress := Progress()), tasks)
     result = Result(tabulate(decision, config, "here", {}), None, None)
-    result.decision = decision
+    result.decision, result.seconds = decision, progress.seconds
     return result

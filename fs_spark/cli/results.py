@@ -40,6 +40,8 @@ def print_result(console: Console, result: Result, places: Mapping[str, object])
     console.print(
         plain(headline, "bold") + plain(": " * bool(result.selected) + ", ".join(result.selected)), soft_wrap=True
     )
+    if run["expected_false_picks"] is not None:
+        console.print(f"Expected false picks: {run['expected_false_picks']:.1f}, counted by shuffled decoys")
     if scores := list(_scores(result)):
         console.print(plain("; ".join(scores)), soft_wrap=True)
     for label, place in {"Hold-out": run["holdout"], "Run": run["run_id"], **places}.items():

@@ -19,6 +19,7 @@ from fs_spark.methods.base import MethodParams
 from fs_spark.redaction import redact_setting, url_holds_secret
 
 _ROLES = ("weight", "group", "time", "split")
+_DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.by_default)
 _LISTS = ("exclude", "keep", "categorical", "numeric")
 
 
@@ -32,25 +33,32 @@ class Replicates(Params):
     column: str | None = Field(None, description="For `partition`: a replicate per value of this column.")
     rows: int = Field(10_000, ge=100, description="Most rows in a replicate.")
 
+    @property
+    def parts(self) -> tuple[int, int]:
+        """How many parts must each have how many rows of their own."""
+        return (self.replicates, self.rows) if self.scheme == "partition" else (0, 0)
+
 
 class PoolSize(Params):
-    pool_rows: int = Field(50_000, ge=100, description="Most training rows in the pool that replicates draw from.")
-    pool_megabytes: int = Field(256, ge=1, description="Most memory for the pool's values, the hold-out's included.")
+    pool_rows: int | None = Field(None, ge=100, description="Most training rows in the pool; unset, as many as fit.")
+    pool_megabytes: int = Field(256, ge=1, description="Most memory for the pool, at a byte a value.")
 
 
 class Sampling(PoolSize, Replicates):
     max_columns: int = Field(500, ge=2, description="Most features that the models see; more get a first cut.")
 
 
-class Vote(Params):
+class Bagging(Params):
+    folds: int = Field(4, ge=2, description="Each of the trees' models leaves out one of so many folds.")
+    rows: int | None = Field(None, ge=100, description="Most rows for each of them; unset, they share out the pool.")
+
+
+class Vote(Bagging):
     rule: Literal["evidence", "majority"] = Field("evidence", description="How the votes become `selected`.")
     weights: dict[str, Annotated[float, Field(ge=0)]] = Field({}, description="Weight by method; 1 if not named.")
     duplicate_threshold: float = Field(0.97, gt=0, le=1, description="Similarity from which two features are twins.")
-    tolerance: float = Field(
-        0.025, ge=0, lt=1, description="Largest share of the explained loss that trimming may give up."
-    )
-    folds: int = Field(4, ge=2, description="Folds of the cross-validation that trims.")
-    rows: int = Field(20_000, ge=100, description="Most rows in that cross-validation.")
+    tolerance: float = Field(0.025, ge=0, lt=1, description="Largest share of what is explained that the cut gives up.")
+    false_pick_rate: float = Field(0.1, gt=0, le=1, description="Largest share of the list that may be luck.")
 
     @field_validator("weights")
     @classmethod
@@ -97,7 +105,7 @@ class Config(Counting, Opening):
 
     output: str | None = Field(None, description="A folder, or `catalog.schema`.")
     report: str | None = Field(None, description="Where the report goes; unset, `report.html` in the output folder.")
-    methods: Names = Field(tuple(METHODS), min_length=1, description="The methods that vote.")
+    methods: Names = Field(_DEFAULT_METHODS, min_length=1, description="The methods that vote.")
     exclude: Names = Field((), description="Columns that are never candidates.")
     keep: Names = Field((), description="Columns that are always selected.")
     numeric: Names = Field((), description="Text, or digits with leading zeros, that is really numbers.")

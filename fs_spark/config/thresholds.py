@@ -6,7 +6,7 @@ A model's own hyperparameters stand beside the model.
 # Limits of the input
 MAX_COLUMNS = 20_000  # Spark compiles code for each column
 MAX_CLASSES = 100  # the sums and the models grow with each
-MAX_LEVELS = 1_000  # of one category; rarer levels share a bin, which bounds the sums
+MAX_LEVELS = 1_000  # of one category get a bin and a WoE; the rarer ones share them
 MAX_LEVEL_CHARACTERS = 200  # a longer level is shortened and stays distinct, which bounds the sample
 MAX_CELL_CHARACTERS = 1_000_000  # in a CSV file; more is a quote that was never closed
 MAX_PARTS = 200  # values of `sampling.column`, each of which costs a fit of every method
@@ -27,12 +27,14 @@ SMALL_TABLE_ROWS = 250_000  # up to both of these the driver holds the table, an
 SMALL_TABLE_CELLS = 20_000_000  # 160 MB of numbers; a larger table's probe has no more either
 PROBE_ROWS = 60_000  # each edge is then within about 0.2% of its quantile
 FEWEST_PROBE_ROWS = 2_000  # amounts must have a chance to repeat, or they would pass for identifiers
+SCREENING_ROWS = 50_000  # with their own values, for the screens and for cutting the codes
 PROBE_CLUSTERS = 500  # with fewer groups in it, a probe of whole groups would be too lumpy to cut bins on
 COMMON_COPIES = 10  # so many equal rows are separate observations, if chance explains them or they are common too
 COMMON_SHARE = 0.005  # such a share of the table on one side would unbalance the split
 FEWEST_HELD_GROUPS = 100  # a score on fewer says little, whatever their rows
 STRADDLERS_TESTED = 1 / 3  # of the units on both sides of a fold's start; the others train
 REPLICATE_CELLS = 3_000_000  # linear methods hold several float copies of a replicate
+COUNTED_EQUALS = 0.25  # if chance would give each row so many equals and none has any, the rows are groups of rows
 
 # Special codes
 CODE_ROWS = 5  # a code repeats, and a rarer value is an outlier
@@ -45,6 +47,17 @@ CODE_AMOUNTS = 10  # distinct values make a range that another can lie far outsi
 CODE_HEAP = 2.0  # times the rows of the lowest amounts, which a thin tail of them would not have
 SMALLEST_NINES = 95  # 9 is an ordinary count
 LARGEST_PERCENTAGE = 99  # up to this, a common run of nines among other values is a price or a share
+
+# Categories of many levels, and a skewed target
+MANY_LEVELS = 32  # bins; trees can isolate up to so many, and beyond it the models get each level's effect
+LEVEL_BLOCKS = 12  # a row learns its level's effect from earlier blocks, and the sums grow with each
+LEVEL_KEYS = 2**19  # hashes for the levels without a bin: of 100,000 levels, five in six get one to themselves
+LEVEL_CELLS = 2**24  # of all such categories and blocks together; with more than two, each gets fewer hashes
+MOST_JUDGED_LEVELS = 200_000  # text with more is an identifier; twice the stated limit, as a sample only estimates it
+RELIABLE_LEVEL = 0.5  # the share of its WoE that must be signal, or a logit on it would lose on new rows
+RELIABLE_BESIDE_BEST = 2 / 3  # of the most reliable level's share, where all levels are small
+TARGET_TAIL = 0.005  # share of a regression target that is clipped at each end, so that no few rows decide
+OUTLIER_SPREADS = 100  # times the range of the middle 80%; few honest amounts lie further out
 
 # Bins, pairs and drift
 RARE_LEVEL_ROWS = 10  # among many levels, one with fewer has no rate of its own
@@ -60,6 +73,7 @@ DRIFT_ALPHA = 0.01  # for all of a feature's periods together
 SCREEN_ROWS = 30  # on fewer, any column can look like either
 IDENTIFIER_DISTINCT = 0.9  # share of distinct texts; some rows may repeat
 IDENTIFIER_ROWS_PER_VALUE = 50  # a column named like one with more is a code, such as a product's
+IDENTIFIER_ROWS_PER_LEVEL = 20  # text that repeats so often in the table is a category, such as a merchant
 IDENTIFIER_TIES = 12  # a measurement that should have had so many ties, and has none, is no measurement
 IDENTIFIER_SPAN = 2  # times the rows: numbering them leaves few gaps
 IDENTIFIER_SIZE = 1e7  # from here on, numbers of one length are account numbers
@@ -92,6 +106,7 @@ NUMERAL_LEVELS = 50  # fewer codes of digits are no likely amount
 NUMERAL_SHARE = 0.9  # of those levels, which leaves room for words such as "unknown"
 
 # The methods
+RARE_EVENT_SHARE = 0.05  # below it even a strong driver has a small correlation, so the thresholds shrink
 MAJORITY = 0.5  # of a method's replicates, and of the methods' weight; a tie is no vote
 LASSO_FALSE_PICKS = 0.2  # expected from pure noise under the automatic penalty
 SFS_FALSE_PICKS = 0.2  # the same for the price of a column
@@ -99,26 +114,33 @@ SFS_PATIENCE = 3  # steps past the best size, since one column may help only bes
 FEWEST_SHADOWS = 16  # with fewer, the luckiest noise column beats them all too often
 SHADOWS_KEPT = 64  # as features drop out, the luckiest noise must not meet ever weaker opponents
 FLAGGED_ROWS = 5  # missing or coded rows, before a linear model gets a column for them
-TREE_LEVELS = 32  # trees can isolate this many levels without being told their order
 TREE_BINS = 30  # few bins blunt the edge that gain gives to columns with many values
 MOST_RESPONSES = 4  # of many classes, the commonest encode a category and test pairs, which bounds the work
 ENCODING_PRIOR_ROWS = 10.0  # shrinks a rare level's mean target towards the table's
+TWIN_ROWS = 20_000  # enough to tell a likeness to three digits
 TWIN_FLOOR = 0.5  # a category that shares less with another feature is far from a twin, and is not measured further
 TWIN_EXACT = 0.999  # shared entropy that only a renaming of the levels gives, however few their rows
 TWIN_ROWS_PER_LEVEL = 5  # with fewer, a category seems to determine anything
 
 # The evidence rule
 INTERACTION_ALPHA = 0.05  # a pair has had its own search allowed for already
+PAIR_PENALTY = 4  # on a pair's p-value: far more features predict alone than only together
+PAIR_TEST_CELLS = 30_000_000  # the test of all pairs holds each as a float
+PAIR_TEST_PRODUCTS = 400_000_000_000  # and multiplies each row's features with each other, in a few seconds
 SIGNAL_ALPHA = 0.005  # for each of the three tests that can show a table to have any signal
 WEAK_EFFECT_SHAPE = 0.3  # a weak effect's p-value is taken to follow Beta(0.3, 1): below 0.05 two times in five
 MANY_WEAK_EFFECTS_PRIOR = 0.1  # most tables have hardly any
 FEW_WEAK_EFFECTS_SHARE = 0.02  # what "hardly any" means, or two features if that is less
-MOST_NOMINEES = 200  # each is shuffled in every fold
-CURVE_POINTS = 12  # the lengths of list that can be chosen; each costs a fit in every fold
-MOST_EXPLAINED = 4.0  # times the loss that remains, which a strong model's allowance would otherwise swamp
-CLEAR_COST_ERRORS = 3.0  # standard errors: a rare flag moves the total little, but beyond doubt
-CLEAR_COST_ALLOWANCE = 0.25  # the share of the allowance that a cost so clear gets
-NOTABLE_IMPORTANCE = 0.005  # a smaller one would be printed as 0%
+CREDIBLE_ODDS = 1.0  # of luck against a real effect, up to which a feature is nominated
+RELEVANT_ODDS = 0.05  # the same, for a feature that is called relevant by its p-value alone
+FULL_TOLERANCE_ROWS = 20_000  # beyond them, a tail of small effects is surely real, and the tolerance shrinks
+LEAST_TOLERANCE = 0.1  # of the setting; a list that gave up less would grow for no gain that a score shows
+CLEAR_GAIN_ALLOWANCE = 0.25  # of the tolerance, for gains that every row shows: a rare flag's is small, but sure
+BAG_ROUNDS = 3  # of a model for each fold; more hardly steady the order
+FEWEST_BAG_ROWS = 30_000  # for each of those models, if the pool has them
+EXPLAINED_ROWS = 1_000  # left out by a model, for its SHAP values, which cost more than the fit
+HOLDOUT_MODEL_ROWS = 50_000  # each of about ten lists costs a fit on them
+HOLDOUT_MODEL_CELLS = 30_000_000  # the fit on all features holds each as a float, twice
 
 
 def all_thresholds() -> dict[str, float]:

@@ -3,7 +3,7 @@
 Methods import their models' libraries when they run, so that reading a config stays quick.
 """
 
-from fs_spark.methods import beta, boruta, boruta_shap, correlation, iv, lasso, rfe, sfs
+from fs_spark.methods import beta, boruta, boruta_shap, correlation, iv, lasso, mrmr, rfe, sfs
 from fs_spark.methods.base import Voter
 
 METHODS: dict[str, Voter] = {
@@ -17,5 +17,6 @@ METHODS: dict[str, Voter] = {
         sfs.SFS,
         boruta.BORUTA,
         boruta_shap.BORUTA_SHAP,
+        mrmr.MRMR,
     )
 }

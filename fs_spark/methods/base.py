@@ -57,6 +57,7 @@ class Voter:
     select: Callable[..., Selection]
     score_name: str
     tests_chance: bool  # its vote alone shows that a feature is relevant
+    by_default: bool = True  # it votes unless `methods` is set
 
 
 @dataclass(frozen=True)

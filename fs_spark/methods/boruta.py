@@ -52,7 +52,7 @@ def run_boruta(sample: Sample, params: BorutaParams, importance: Importance, see
         values = importance(fit_trees(params.estimator, problem), problem)
         return values / (values.sum() or 1.0)
 
-    matrix = tree_matrix(sample, seed)
+    matrix = tree_matrix(sample)
     if params.engine == "borutapy":
         from fs_spark.methods.borutapy import run_package
 

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from fs_spark.config.params import Params
+from fs_spark.config.thresholds import RARE_EVENT_SHARE
 from fs_spark.methods.base import Filter, MethodParams, Selection, beyond_chance
 
 if TYPE_CHECKING:
@@ -32,8 +33,14 @@ class CorrelationParams(MethodParams):
 
 def select(statistics: Sequence[FeatureStatistics], params: CorrelationParams) -> Selection:
     size = np.nan_to_num(np.abs([each.correlation for each in statistics]))
-    needed = np.array([getattr(params.thresholds, each.correlation_kind) for each in statistics])
+    needed = np.array([getattr(params.thresholds, each.correlation_kind) * _reach(each) for each in statistics])
     return Selection((size >= needed) & (size > 0) & beyond_chance(statistics, params.alpha), size)
+
+
+def _reach(statistics: FeatureStatistics) -> float:
+    """The same difference between the classes gives a correlation in proportion to the target's standard deviation."""
+    shares = statistics.counts.sum(axis=0) / statistics.counts.sum()
+    return float(min(1.0, np.sqrt(shares @ (1 - shares) / (2 * RARE_EVENT_SHARE * (1 - RARE_EVENT_SHARE)))))
 
 
 CORRELATION = Filter("correlation", "filter", CorrelationParams, select, "absolute correlation", tests_chance=True)

@@ -25,7 +25,7 @@ class RfeParams(MethodParams):
 
 
 def select(sample: Sample, params: RfeParams, *, seed: int, threads: int) -> Selection:
-    matrix, sizes = tree_matrix(sample, seed), list(_sizes(sample.width, params))
+    matrix, sizes = tree_matrix(sample), list(_sizes(sample.width, params))
     folds = sample.folds(params.folds, seed)
     scores, survival = np.zeros((len(folds), len(sizes))), np.zeros(sample.width)
     # Each fold eliminates on its own training rows, or the curve would flatter whatever fitted them all by luck.

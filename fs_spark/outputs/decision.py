@@ -18,6 +18,7 @@ class Decision:
     census: Census
     holdout: Holdout
     measured: Measured
+    pooled_rows: int
     screened: Screened
     candidates: Candidates
     fits: list[Fit]
@@ -25,3 +26,7 @@ class Decision:
     choice: Choice
     verdicts: Verdicts
     scores: list[Scored]
+
+    @property
+    def voting_fits(self) -> list[Fit]:
+        return [fit for fit in self.fits if not fit.of_decoys]

@@ -51,10 +51,10 @@ def _run(decision: Decision, config: Config) -> Row:
         "rows": census.rows,
         "rows_without_target": census.rows_without_target,
         "training_rows": decision.measured.training_rows,
-        "sampled_rows": len(decision.measured.pool),
+        "sampled_rows": decision.pooled_rows,
         "holdout_rows": int(holdout.sample.copies.sum()),
         "features": len(decision.screened.offered),
-        "stability": decision.ballot.stability(),
+        "stability": decision.choice.stability,
         "warnings": warnings_of(decision, config),
         "config": json.dumps(config.public(), ensure_ascii=False),
         "format_version": FORMAT_VERSION,
@@ -65,6 +65,7 @@ def _run(decision: Decision, config: Config) -> Row:
         "rows_left_out": holdout.rows_left_out,
         "holdout_fingerprint": holdout.fingerprint,
         "thresholds": json.dumps(all_thresholds()),
+        "expected_false_picks": decision.choice.expected_false_picks,
     }
 
 
@@ -103,6 +104,7 @@ def _feature_rows(decision: Decision) -> Iterator[Row]:
             "frequency": ballot.frequency[feature],
             "duplicate_of": names[choice.twins[feature]] if status == "duplicate" else None,
             "importance": choice.importance.get(feature),
+            "adds": choice.adds.get(feature),
             "vif": inflation.get(feature),
             "drifts": any(each.drifts for each in drifts) if periods else None,
             "flips": any(each.flips for each in drifts) if periods else None,
@@ -169,13 +171,13 @@ def _fits(decision: Decision, _: Config) -> Iterator[Row]:
         if isinstance(own.method, Filter):
             figures = {"rows": decision.measured.training_rows, "picked": int(own.votes.sum())}
             yield {"method": own.method.name, "family": own.method.family, "status": "ok", **figures}
-    for fit in decision.fits:
+    for fit in decision.voting_fits:
         outcome = {"status": "ok", "picked": int(fit.selection.picked.sum())} if fit.selection else {"status": "failed"}
         yield {**vars(fit), "family": METHODS[fit.method].family, **outcome}
 
 
 def _details(decision: Decision, _: Config) -> Iterator[Row]:
-    for fit in decision.fits:
+    for fit in decision.voting_fits:
         for detail in fit.selection.details if fit.selection else ():
             name = None if detail.feature is None else decision.screened.names[fit.features[detail.feature]]
             yield {**vars(detail), "method": fit.method, "replicate": fit.replicate, "feature": name}

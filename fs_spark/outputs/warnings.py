@@ -22,6 +22,7 @@ def warnings_of(decision: Decision, config: Config) -> list[str]:
         *_shared_groups(decision),
         *_failed_fits(decision),
         *_too_little(decision, config.vote.rule),
+        *_outliers(decision),
         *_unstable(decision),
         *_guesses(decision, config.categorical),
     ]
@@ -93,28 +94,53 @@ def _shared_groups(decision: Decision) -> Iterator[str]:
 
 
 def _failed_fits(decision: Decision) -> Iterator[str]:
-    for method in dict.fromkeys(fit.method for fit in decision.fits if fit.error):
-        outcomes = [fit.error for fit in decision.fits if fit.method == method]
+    for method in dict.fromkeys(fit.method for fit in decision.voting_fits if fit.error):
+        outcomes = [fit.error for fit in decision.voting_fits if fit.method == method]
         errors = list(filter(None, outcomes))
         failures = f"{len(errors)} of {len(outcomes)} replicates ({errors[0]})"
         yield f"{method} failed on {failures}; its vote counts the others."
+    for fit in decision.fits:
+        if fit.of_decoys and fit.error:
+            yield f"{fit.method} failed on the decoys ({fit.error}), so all count as picked, and the list may be short."
 
 
 def _too_little(decision: Decision, rule: str) -> Iterator[str]:
-    pool, target = decision.measured.pool, decision.measured.target
+    sample, target = decision.measured.sample, decision.measured.target
     if target.classes:
-        rows = np.bincount(pool.target.astype(int), pool.inflation, target.classes)
+        rows = np.bincount(sample.target.astype(int), sample.inflation, target.classes)
         if rows.min() < FEW_EVENTS:
             label = target.labels[rows.argmin()]
             yield f"Too few events: only {rows.min():.0f} training rows are {label!r}, so weak effects cannot show."
-    elif len(pool) < FEW_EVENTS:
-        yield f"Too few rows: with {len(pool)} for training, weak effects cannot show."
+    elif len(sample) < FEW_EVENTS:
+        yield f"Too few rows: with {len(sample)} for training, weak effects cannot show."
     if not decision.choice.selected.any():
-        cause = "won a majority" if rule == "majority" else "predicts the target beyond chance"
-        yield f"Nothing was selected: no feature {cause}."
+        yield f"Nothing was selected: {_why_empty(decision, rule)}."
     scored = any(not np.isnan(each.score.value) for each in decision.scores)
     if decision.census.rule.by != "nothing" and decision.candidates.ids and not scored:
         yield "The hold-out has too few rows or events to be scored."
+
+
+def _why_empty(decision: Decision, rule: str) -> str:
+    statuses = {decision.verdicts[feature].status for feature in decision.candidates.ids}
+    if not statuses:
+        return "every feature was set aside"
+    if rule == "majority":
+        return "no feature won a majority"
+    if "no_signal" in statuses:
+        return "no feature predicts the target beyond chance"
+    if not decision.choice.support.any():
+        return "no method picked any feature, although some are related to the target"
+    return "what the methods picked could be luck, or explains nothing on rows that the trees did not see"
+
+
+def _outliers(decision: Decision) -> Iterator[str]:
+    outcome, rows = decision.measured.plan.outcome, decision.measured.tally.outliers
+    if rows:
+        yield (
+            f"The target has outliers, in {rows:,} of the training rows. The models and the scores clip it to between "
+            f"{outcome.clip[0]:.10g} and {outcome.clip[1]:.10g}, and the correlations do not. "
+            "If they are codes, `filter` them out."
+        )
 
 
 def _unstable(decision: Decision) -> Iterator[str]:
@@ -130,6 +156,11 @@ def _guesses(decision: Decision, declared: Sequence[str]) -> Iterator[str]:
     plan, names = decision.measured.plan, decision.screened.names
     if doubt := decision.measured.target.doubt:
         yield doubt
+    if grouped := decision.census.grouped_rows:
+        yield (
+            f"The weights were read as counts, so the {grouped:,} rows stand for {decision.census.rows:,}: "
+            "they are whole numbers, and no two rows are equal. If they are not, divide them by their mean."
+        )
     coded = [
         f"{names[feature]} ({', '.join(f'{code:.15g}' for code in codes)})"
         for feature, codes in plan.found_codes.items()

@@ -13,7 +13,7 @@ from fs_spark.inputs.columns import Ids
 from fs_spark.methods import METHODS
 from fs_spark.methods.base import Filter, MethodParams, Selection, Voter
 from fs_spark.selection.fits import Fit
-from fs_spark.stats.measured import Measured
+from fs_spark.stats.statistics import FeatureStatistics
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,18 +114,12 @@ class Ballot:
         """Count for each feature's `leader` what its twins won."""
         return Ballot([own.pooled(leader) for own in self.methods])
 
-    def stability(self) -> float | None:
-        """Return the mean, over the methods, of the agreement between their replicates.
-
-        Nogueira, Sechidis and Brown, "On the Stability of Feature Selection Algorithms", JMLR 18, 2018.
-        """
-        indices = []
-        for own in self.methods:
-            picks = own.picks[:, own.seen]
-            if len(picks) > 1 and picks.size:
-                by_chance = picks.mean() * (1 - picks.mean())
-                indices.append(1 - picks.var(axis=0, ddof=1).mean() / by_chance if by_chance else 1.0)
-        return float(np.mean(indices)) if indices else None
+    def majority_by_replicate(self) -> np.ndarray:
+        """Mark what a majority would pick if each method had just its first fit, or its second, and so on."""
+        fitted = [len(own.picks) for own in self.methods]
+        picks = [own.picks if len(own.picks) else own.votes[None] for own in self.methods]
+        shares = [self._mean([each[number % len(each)] for each in picks]) for number in range(max(*fitted, 1))]
+        return np.array(shares) > MAJORITY
 
     def _mean(self, values: list[np.ndarray]) -> np.ndarray:
         return np.average(values, axis=0, weights=[own.weight for own in self.methods]).round(10)
@@ -140,17 +134,17 @@ class Ballot:
 def count_votes(
     voters: Mapping[str, MethodParams],
     weights: Mapping[str, float],
-    measured: Measured,
+    statistics: Sequence[FeatureStatistics],
     candidates: Ids,
     fits: list[Fit],
 ) -> Ballot:
     """The filters judge the statistics here; the other methods have been fitted."""
-    statistics, methods = [measured.statistics[feature] for feature in candidates], []
+    judged, methods = [statistics[feature] for feature in candidates], []
     for name, params in voters.items():
         if isinstance(method := METHODS[name], Filter):
-            selections, seen = [method.select(statistics, params)] if statistics else [], candidates
+            selections, seen = [method.select(judged, params)] if judged else [], candidates
         else:
             selections = [fit.selection for fit in fits if fit.method == name and fit.selection]
             seen = fits[0].features if fits else ()
-        methods.append(MethodVotes.of(method, weights.get(name, 1.0), selections, seen, len(measured.statistics)))
+        methods.append(MethodVotes.of(method, weights.get(name, 1.0), selections, seen, len(statistics)))
     return Ballot(methods)

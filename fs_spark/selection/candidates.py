@@ -30,9 +30,13 @@ class Candidates:
         return mask_of(list(ids), len(self.names))
 
     def best_first(self, *scores: np.ndarray) -> list[int]:
-        """Order by the scores, each breaking the ties of the one before; kept features lead, screened ones trail."""
-        descending = (-score for score in reversed(scores))
-        return np.lexsort((*descending, ~self.mask(self.ids), ~self.mask(self.kept))).tolist()
+        """Order by the scores, each breaking the ties of the one before; screened features trail, unless kept."""
+        descending = [-np.asarray(score, float) for score in scores]
+        return np.lexsort((*descending[::-1], ~self.mask({*self.ids, *self.kept}))).tolist()
+
+    def within_room(self, wanted: np.ndarray, *scores: np.ndarray) -> np.ndarray:
+        """Mark the kept features, and as many of the best other `wanted` ones as `max_features` leaves room for."""
+        return wanted & self.mask(self.best_first(self.mask(self.kept), wanted, *scores)[: self.room])
 
 
 def ids_of(mask: np.ndarray) -> Ids:

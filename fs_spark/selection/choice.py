@@ -1,13 +1,15 @@
-"""What a voting rule returns, the words that the rules share, and the simplest rule."""
+"""What a voting rule returns, and the simplest rule."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from fs_spark.selection.ballot import Ballot
-from fs_spark.selection.candidates import Candidates, Verdict, Verdicts, ids_of
+from fs_spark.selection.candidates import Candidates, Verdict, Verdicts
+from fs_spark.stats.chance import agreement
 from fs_spark.stats.scores import Score
+
+CUT = Verdict("cut", "Dropped at the first cut of a wide table: other features are stronger, alone or in pairs.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,31 +21,41 @@ class Choice:
     support: np.ndarray
     order: list[int]  # every feature, best first
     verdicts: Verdicts
+    stability: float | None
     twins: dict[int, int] = field(default_factory=dict)  # who gave way to whom
     importance: dict[int, float] = field(default_factory=dict)
+    adds: dict[int, float] = field(default_factory=dict)
+    expected_false_picks: float | None = None
     curve: list[tuple[int, Score]] = field(default_factory=list)
 
 
 def choose_by_majority(ballot: Ballot, candidates: Candidates) -> Choice:
-    order = candidates.best_first(ballot.vote_share, ballot.frequency, ballot.percentile)
-    within_room = candidates.mask(order[: candidates.room])
-    selected = (ballot.majority & within_room) | candidates.mask(candidates.kept)
-    verdicts = by_votes(ballot, candidates.ids, "outvoted", "Dropped: {}, which is no majority.")
-    verdicts |= without_room(ballot, ids_of(ballot.majority & ~within_room), candidates)
-    verdicts |= by_votes(ballot, ids_of(selected), "selected", "Selected: {}.")
-    verdicts |= on_request(ballot, candidates)
-    return Choice(selected, ballot.majority | ballot.confirmed, ballot.support, order, verdicts)
+    merit, kept = (ballot.vote_share, ballot.frequency, ballot.percentile), candidates.mask(candidates.kept)
+    selected = candidates.within_room(ballot.majority | kept, *merit)
+    seen_by_all = set.intersection(*(set(own.seen) for own in ballot.methods))
 
+    def verdict(feature: int) -> Verdict:
+        votes = ballot.describe(feature)
+        if selected[feature]:
+            return (
+                Verdict("kept", f"Kept on request; {votes}.")
+                if kept[feature]
+                else Verdict("selected", f"Selected: {votes}.")
+            )
+        if ballot.majority[feature]:
+            return Verdict(
+                "redundant", f"Dropped: {votes}, but max_features leaves room for only {candidates.max_features}."
+            )
+        if feature not in seen_by_all:
+            return CUT
+        return Verdict("outvoted", f"Dropped: {votes}, which is no majority.")
 
-def by_votes(ballot: Ballot, features: Iterable[int], status: str, reason: str) -> Verdicts:
-    """`reason` has a place for who voted."""
-    return {feature: Verdict(status, reason.format(ballot.describe(feature))) for feature in features}
-
-
-def without_room(ballot: Ballot, features: Iterable[int], candidates: Candidates) -> Verdicts:
-    reason = f"Dropped: {{}}, but max_features leaves room for only {candidates.max_features}."
-    return by_votes(ballot, features, "redundant", reason)
-
-
-def on_request(ballot: Ballot, candidates: Candidates) -> Verdicts:
-    return by_votes(ballot, candidates.kept, "kept", "Kept on request; {}.")
+    by_replicate = np.array([candidates.within_room(each | kept, *merit) for each in ballot.majority_by_replicate()])
+    return Choice(
+        selected,
+        ballot.majority | ballot.confirmed,
+        ballot.support,
+        candidates.best_first(selected, *merit),
+        {feature: verdict(feature) for feature in candidates.ids},
+        agreement(by_replicate[:, list(candidates.ids)]),
+    )

@@ -1,165 +1,162 @@
-"""The evidence rule: let twins give way, nominate generously, trim by cross-validation, and refuse mere luck."""
+"""The evidence rule, from the nominees to the list: cut, check on every row, and count the false picks."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fs_spark.config.settings import Vote
-from fs_spark.config.thresholds import MOST_NOMINEES, NOTABLE_IMPORTANCE
+from fs_spark.config.thresholds import (
+    CLEAR_GAIN_ALLOWANCE,
+    FEW_EVENTS,
+    FULL_TOLERANCE_ROWS,
+    LEAST_TOLERANCE,
+    RELEVANT_ODDS,
+)
 from fs_spark.inputs.columns import Ids
-from fs_spark.selection.ballot import Ballot
-from fs_spark.selection.candidates import Candidates, Verdict, Verdicts, ids_of
-from fs_spark.selection.choice import Choice, by_votes, choose_by_majority, on_request, without_room
-from fs_spark.selection.fits import RunTasks
-from fs_spark.selection.judge import CrossValidation
+from fs_spark.methods.base import mask_of
+from fs_spark.selection.bagging import Bagged
+from fs_spark.selection.candidates import Candidates, ids_of
+from fs_spark.selection.nomination import Field, Nomination
 from fs_spark.selection.significance import Significance
-from fs_spark.selection.trim import trace_curve
-from fs_spark.stats.sample import Sample
-from fs_spark.stats.seeds import derive_seed
-from fs_spark.stats.twins import similarities
-
-_FAMILIES = {"filter", "linear", "tree"}
-_NO_SIGNAL = Verdict("no_signal", "Dropped: no feature of this table predicts the target beyond chance.")
-Twins = dict[int, tuple[int, float]]  # who gave way to whom, at what similarity
+from fs_spark.stats.additions import Additions, Gains
+from fs_spark.stats.chance import agreement, luckiest_gain, null_share
+from fs_spark.stats.scores import Score
 
 
-@dataclass(frozen=True)
-class _Nomination:
-    """Whom the vote puts forward, once twins have given way."""
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What each step left. Arrays have a place for each feature id."""
 
-    leader: np.ndarray  # the twin that each feature gave way to, or itself
-    pooled: Ballot  # with each twin's picks counted for its leader
-    by_vote: list[int]  # every feature, best first
-    nominees: list[int]
-    only_in_pairs: np.ndarray
-    partners: dict[int, int]  # who predicts only together with whom
-
-
-def choose(
-    ballot: Ballot,
-    candidates: Candidates,
-    significance: Significance,
-    pool: Sample,
-    modelled: Ids,
-    settings: Vote,
-    seed: int,
-    run_tasks: RunTasks,
-) -> Choice:
-    if settings.rule == "majority" or not candidates.ids:
-        return choose_by_majority(ballot, candidates)
-    sample = pool.select(modelled).subsample(derive_seed(seed, "trim"), settings.rows)
-    twins = _find_twins(sample, ballot, candidates, settings.duplicate_threshold)
-    nomination = _nominate(ballot, candidates, significance, modelled, twins)
-    kept, signal, support = candidates.mask(candidates.kept), significance.any_signal, nomination.pooled.support
-
-    folds_seed = derive_seed(seed, "folds")
-    pairs = sorted({(min(pair), max(pair)) for pair in nomination.partners.items()})
-    validation = CrossValidation(sample, sample.folds(settings.folds, folds_seed), pairs, folds_seed)
-    ranked, size, importance, scores, relevant = [], 0, {}, [], ballot.confirmed
-    if nomination.nominees and validation.folds:
-        room = candidates.room and candidates.room - len(set(candidates.kept) - set(modelled))
-        curve = trace_curve(validation, nomination.nominees, kept, significance, room, run_tasks)
-        ranked, scores, signal = curve.order, curve.scores, signal or curve.beyond_chance()
-        if signal:
-            size = len(ranked[: curve.cut(max(1, kept[nomination.nominees].sum()), settings.tolerance)][:room])
-            importance = {feature: gain / curve.explained for feature, gain in curve.gains.items()}
-        # Boruta confirms the luckiest noise now and then, and more often among those that a first cut picked for luck.
-        confirmed = nomination.pooled.confirmed & (significance.significant | (modelled == candidates.ids))
-        relevant = confirmed | (candidates.mask(ranked[:size]) & ~kept) | nomination.only_in_pairs
-        relevant |= relevant[nomination.leader]
-
-    selected = kept | candidates.mask(ranked[:size])
-    order = sorted(dict.fromkeys([*ranked, *nomination.by_vote]), key=lambda feature: not selected[feature])
-    if signal:
-        verdicts = _passed_over(ballot, modelled, relevant, support)
-        verdicts |= _trimmed(ballot, ranked[size:], selected, candidates)
-        verdicts |= _given_way(twins, selected, candidates.names)
-        verdicts |= _selected(ballot, importance, ranked[:size], nomination.partners, candidates.names)
-    else:
-        verdicts = dict.fromkeys(candidates.ids, _NO_SIGNAL)
-    verdicts |= on_request(ballot, candidates)
-    leaders = {feature: leader for feature, (leader, _) in twins.items()}
-    return Choice(selected, relevant & signal, support, order, verdicts, leaders, importance, scores)
+    signal: bool  # anything in the table is beyond chance
+    importance: np.ndarray  # its share in the trees or, if it came back, what it adds
+    came_back: np.ndarray
+    without_room: np.ndarray
+    unproven: np.ndarray  # dropped to hold the rate of false picks
+    selected: np.ndarray
+    relevant: np.ndarray
+    gains: Gains  # beside the final list
+    expected_false_picks: float
+    stability: float | None
+    curve: list[tuple[int, Score]]
 
 
-def _find_twins(sample: Sample, ballot: Ballot, candidates: Candidates, threshold: float) -> Twins:
-    """Let each feature give way to the likest of the better ones that have not given way themselves."""
-    similarity, twins = similarities(sample), {}
-    leading_columns: list[int] = []
-    for feature in candidates.best_first(ballot.support, ballot.percentile):
-        if (column := sample.column_of.get(feature)) is None:
-            continue
-        alike = similarity[column, leading_columns]
-        if alike.max(initial=0) >= threshold and feature not in candidates.kept:
-            twins[feature] = sample.features[leading_columns[alike.argmax()]], float(alike.max())
-        else:
-            leading_columns.append(column)
-    return twins
+class Luck(NamedTuple):
+    decoys: np.ndarray  # the importances of those that reach the list
+    as_lucky: np.ndarray  # by feature: the chance that any decoy has so small a p-value
+    noise: float  # the share of the features that are no better than their decoys
 
 
-def _nominate(
-    ballot: Ballot, candidates: Candidates, significance: Significance, modelled: Ids, twins: Twins
-) -> _Nomination:
-    leader = np.arange(len(candidates.names))
-    leader[list(twins)] = [other for other, _ in twins.values()]
-    pooled = ballot.pooled(leader)
-    by_vote = candidates.best_first(pooled.support, ballot.percentile)
+def weigh_evidence(
+    field: Field, nomination: Nomination, bagged: Bagged, additions: Additions, candidates: Candidates, settings: Vote
+) -> Evidence:
+    significance, kept, modelled = field.significance, candidates.mask(candidates.kept), candidates.mask(field.modelled)
+    luckiest = luckiest_gain(len(significance.tested), len(nomination.nominees))
+    signal = significance.any_signal or bagged.gain_errors > luckiest
+    by_model, decoys = _shares(bagged, nomination.nominees, len(kept))
+    shrinkage = float(np.clip(np.sqrt(FULL_TOLERANCE_ROWS / additions.balanced_rows), LEAST_TOLERANCE, 1))
 
-    nominated = candidates.mask(candidates.kept) | (pooled.support > 0)
-    if {votes.method.family for votes in ballot.counted} == _FAMILIES:
-        # Every method has a threshold that weak features miss. A user who picks a few methods wants theirs to hold.
-        nominated |= significance.p_values <= significance.cutoff
-    nominated &= candidates.mask(set(modelled) - set(twins))
-    only_in_pairs = nominated & significance.only_in_pairs
-    partners = {feature: int(leader[significance.partner[feature]]) for feature in ids_of(only_in_pairs)}
-    partners = {feature: other for feature, other in partners.items() if nominated[other] and other != feature}
+    def cut(importance: np.ndarray) -> np.ndarray:
+        return kept | (_head(importance, kept, shrinkage * settings.tolerance) & signal)
 
-    in_order = [feature for feature in by_vote if nominated[feature]]
-    assured = {*in_order[:MOST_NOMINEES], *candidates.kept, *partners, *partners.values()}
-    nominees = [feature for feature in in_order if feature in assured]
-    return _Nomination(leader, pooled, by_vote, nominees, only_in_pairs, partners)
+    importance = by_model.mean(axis=0).round(10)
+    head = cut(importance)
+    decoys = decoys[decoys >= importance[head & ~kept].min(initial=np.inf)]
+
+    allowance = min(shrinkage, CLEAR_GAIN_ALLOWANCE) * settings.tolerance
+    came_back = _come_back(head & modelled, field, nomination, additions, allowance) & signal
+    wanted = head | came_back
+    importance = np.where(
+        came_back, np.fmax(importance, additions.beside(ids_of(wanted & modelled)).shares), importance
+    )
+    fitting = candidates.within_room(wanted, importance)
+    if (fitting != wanted).any():
+        decoys = decoys[decoys >= importance[fitting & ~kept].min(initial=np.inf)]
+
+    doubtful = fitting & ~kept & ~came_back & (significance.p_values > significance.clear_bar)
+    as_lucky = np.minimum(1, significance.p_values * len(significance.tested)) * ~nomination.confirmed
+    luck = Luck(decoys, as_lucky, null_share(significance.p_values[significance.tested]))
+    unproven, expected = limit_false_picks(fitting, doubtful, importance, luck, settings.false_pick_rate)
+    selected = fitting & ~unproven
+
+    # What the list would be, had each of the trees' models cut it alone.
+    lists = [
+        candidates.within_room((cut(own) | came_back) & ~unproven, np.where(came_back, importance, own))
+        for own in by_model
+    ]
+    return Evidence(
+        signal=signal,
+        importance=importance,
+        came_back=came_back,
+        without_room=wanted & ~fitting,
+        unproven=unproven,
+        selected=selected,
+        relevant=_relevant(selected & ~kept, field, nomination) & signal,
+        gains=additions.beside(ids_of(selected & modelled)),
+        expected_false_picks=expected,
+        stability=agreement(np.array(lists)[:, list(candidates.ids)]),
+        curve=bagged.curve,
+    )
 
 
-def _passed_over(ballot: Ballot, features: Ids, relevant: np.ndarray, support: np.ndarray) -> Verdicts:
-    picked, real = ([feature for feature in features if mask[feature]] for mask in (support > 0, relevant))
-    verdicts = by_votes(ballot, features, "weak", "Dropped: {}.")
-    verdicts |= by_votes(ballot, picked, "weak", "Dropped: {}, and out of fold it gains no more than luck would.")
-    reason = "Dropped: {}, but it adds nothing out of fold to the selected features."
-    return verdicts | by_votes(ballot, real, "redundant", reason)
+def _shares(bagged: Bagged, nominees: Ids, features: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (models, features) importances as shares of what the features explain, and the decoys' mean ones."""
+    real, decoys = np.split(bagged.importance, [len(nominees)], axis=1)
+    total = np.maximum(real.mean(axis=0), 0).sum() or 1.0
+    by_model = np.zeros((len(real), features))
+    by_model[:, list(nominees)] = real / total
+    return by_model, decoys.mean(axis=0) / total
 
 
-def _trimmed(ballot: Ballot, features: list[int], selected: np.ndarray, candidates: Candidates) -> Verdicts:
-    if candidates.room is not None and selected.sum() >= candidates.room:
-        return without_room(ballot, features, candidates)
-    finding = "in cross-validation the selected features do as well without it."
-    voted = [feature for feature in features if ballot.votes[feature]]
-    verdicts = by_votes(ballot, features, "weak", "Dropped: {}, and " + finding)
-    return verdicts | by_votes(ballot, voted, "redundant", "Dropped: {}, but " + finding)
+def _head(importance: np.ndarray, kept: np.ndarray, tolerance: float) -> np.ndarray:
+    """Mark the features that are left once the least important, with `tolerance` of the total, have gone."""
+    shares = np.maximum(importance, 0)
+    ascending = np.argsort(shares * ~kept, kind="stable")
+    head = np.zeros(len(shares), bool)
+    head[ascending] = np.cumsum((shares * ~kept)[ascending]) > tolerance * shares.sum()
+    return head & ~kept
 
 
-def _given_way(twins: Twins, selected: np.ndarray, names: Sequence[str]) -> Verdicts:
-    verdicts = {}
-    for feature, (leader, similarity) in twins.items():
-        fate = "which stays" if selected[leader] else "which ranks higher but was not needed either"
-        reason = f"Dropped as a near-duplicate of {names[leader]} ({similarity:.3f}), {fate}."
-        verdicts[feature] = Verdict("duplicate", reason)
-    return verdicts
+def _come_back(
+    head: np.ndarray, field: Field, nomination: Nomination, additions: Additions, allowance: float
+) -> np.ndarray:
+    """Mark the dropped features that every row shows the list to need: weak ones, twins, or those that correct it."""
+    significance, listed = field.significance, ids_of(head)
+    nominated = np.isin(nomination.leader, nomination.nominees)
+    adds_clearly = additions.beside(listed).p_value <= significance.clear_bar
+    others = (nominated | (nomination.proposed & adds_clearly & _has_rows_enough(significance))) & ~head
+    others &= mask_of(field.modelled, len(head))
+    needed = additions.needed(listed, ids_of(others), allowance, significance.clear_bar)
+    return mask_of(needed, len(head))
 
 
-def _selected(
-    ballot: Ballot, importance: dict[int, float], features: list[int], partners: dict[int, int], names: Sequence[str]
-) -> Verdicts:
-    def worth(feature: int) -> str:
-        share = importance[feature]
-        if feature in partners:
-            return f"it predicts together with {names[partners[feature]]}"
-        if share < NOTABLE_IMPORTANCE:
-            return "cross-validation could not show the list to be as good without it"
-        return f"shuffling it costs {min(share, 1):.0%}{' or more' * (share > 1)} of the model's gain"
+def _has_rows_enough(significance: Significance) -> np.ndarray:
+    """Least squares overstates two events in a rare bin. Mark the features whose rarest bin should have more."""
+    rarest_class = [each.independent_rows[each.independent_rows > 0].min() for each in significance.statistics]
+    rarest_bin = [each.counts.sum(axis=1).min() / each.counts.sum() for each in significance.statistics]
+    return np.multiply(rarest_class, rarest_bin) >= FEW_EVENTS
 
-    joints = {feature: "and" if ballot.votes[feature] else "but" for feature in features}
-    return {
-        feature: Verdict("selected", f"Selected: {ballot.describe(feature)}, {joint} {worth(feature)}.")
-        for feature, joint in joints.items()
-    }
+
+def limit_false_picks(
+    listed: np.ndarray, doubtful: np.ndarray, importance: np.ndarray, luck: Luck, rate: float
+) -> tuple[np.ndarray, float]:
+    """Drop the least of the doubtful until few enough decoys get as far. Mark them, and count the false picks left."""
+    unproven, decoys = np.zeros(len(listed), bool), luck.decoys
+    left = sorted(ids_of(doubtful), key=importance.__getitem__)
+    while left:
+        # One set of decoys cannot count less than one. There the p-values say how often one would get as far.
+        expected = min(len(left), luck.noise * max(len(decoys), luck.as_lucky[left].max()))
+        if expected <= rate * (listed & ~unproven).sum():
+            return unproven, float(expected)
+        unproven[left.pop(0)] = True
+        decoys = decoys[decoys >= importance[left].min(initial=np.inf)]
+    return unproven, 0.0
+
+
+def _relevant(chosen: np.ndarray, field: Field, nomination: Nomination) -> np.ndarray:
+    significance = field.significance
+    real = significance.p_values <= significance.bar(RELEVANT_ODDS)
+    # Boruta confirms the luckiest noise now and then, and more often among those that a first cut picked for luck.
+    confirmed = nomination.confirmed & (real | (len(field.modelled) == len(significance.tested)))
+    relevant = chosen | confirmed | (nomination.proposed & real)
+    return relevant | relevant[nomination.leader]

@@ -14,18 +14,18 @@ from fs_spark.stats.statistics import FeatureStatistics
 
 
 def why_leak(feature: int, measured: Measured) -> str | None:
-    statistics, pool, target = measured.statistics[feature], measured.pool, measured.target
-    if target.classes and (found := _filled_for_one_class(statistics, pool, target)):
+    statistics, sample, target = measured.statistics[feature], measured.sample, measured.target
+    if target.classes and (found := _filled_for_one_class(statistics, sample, target)):
         return found
     # The coarse bins already show which few features are worth a closer look.
     counts = statistics.counts[:, statistics.counts.sum(axis=0) > 0]
     if (counts / counts.sum(axis=0)).max(axis=1).sum() / counts.shape[1] < thresholds.LEAK_GLANCE_ACCURACY:
         return None
     predicts = _predicts_classes if target.classes else _predicts_value
-    return predicts(pool.column(feature), measured.plan.bins[feature], pool)
+    return predicts(sample.column(feature), measured.plan.bins[feature], sample)
 
 
-def _filled_for_one_class(statistics: FeatureStatistics, pool: Rows, target: Target) -> str | None:
+def _filled_for_one_class(statistics: FeatureStatistics, sample: Rows, target: Target) -> str | None:
     """Find a column that stays empty, or an amount that stays zero, until the outcome is known."""
     counts = statistics.counts
     absent = np.array([each.kind in ("missing", "special") for each in statistics.bins])
@@ -38,15 +38,15 @@ def _filled_for_one_class(statistics: FeatureStatistics, pool: Rows, target: Tar
         shares = filled / np.maximum(totals, 1e-300)
         top = int(shares.argmax())
         stray_share = (filled.sum() - filled[top]) / (totals.sum() - totals[top])
-        in_class = pool.target == top
+        in_class = sample.target == top
         enough = shares[top] * min(in_class.sum(), (~in_class).sum()) >= thresholds.LEAK_FILLED_ROWS
         if enough and shares[top] >= least_share and stray_share <= thresholds.LEAK_STRAY_FILL * shares[top]:
             return f"it is {state} only where the target is {target.labels[top]!r}"
     return None
 
 
-def _predicts_classes(values: np.ndarray | pa.Array, bins: Bins, pool: Rows) -> str | None:
-    rule = ClassRule(pool.target, pool.weight, pool.unit)
+def _predicts_classes(values: np.ndarray | pa.Array, bins: Bins, sample: Rows) -> str | None:
+    rule = ClassRule(sample.target, sample.weight, sample.unit)
     codes = rule.cut(values, LEAK_RULE_BINS, bins.specials) if isinstance(bins, NumberBins) else bins.locate(values)
     error = rule.error(codes)
     if len(np.unique(codes)) <= rule.count + 1:
@@ -90,11 +90,11 @@ class ClassRule:
         return bool(special.betaincinv(wrong + 1, right + 1e-9, thresholds.LEAK_CONFIDENCE) <= limit)
 
 
-def _predicts_value(values: np.ndarray | pa.Array, bins: Bins, pool: Rows) -> str | None:
+def _predicts_value(values: np.ndarray | pa.Array, bins: Bins, sample: Rows) -> str | None:
     if not isinstance(bins, NumberBins):
         return None
     usable = ordinary(values, bins.specials)
-    values, target = values[usable], pool.target[usable]
+    values, target = values[usable], sample.target[usable]
     if len(values) < SCREEN_ROWS or not np.ptp(values) or not np.ptp(target):
         return None
     correlation = abs(stats.spearmanr(values, target)[0])

@@ -59,16 +59,16 @@ class TellingPair:
 
 def telling_pairs(features: Sequence[int], measured: Measured) -> list[TellingPair]:
     """Return at most one pair for each telling half."""
-    bins, statistics, pool, classes = measured.plan.bins, measured.statistics, measured.pool, measured.plan.classes
+    bins, statistics, sample, classes = measured.plan.bins, measured.statistics, measured.sample, measured.plan.classes
     alike = [(first, second) for first, second, _, _ in measured.pairs]
-    if len(features) < 2 or len(pool) < SCREEN_ROWS:
+    if len(features) < 2 or len(sample) < SCREEN_ROWS:
         return []
     by_strength = sorted(
         features, key=lambda feature: (statistics[feature].p_value > CLEAR_ALPHA, -round(statistics[feature].iv, 9))
     )
     strength = {feature: -place for place, feature in enumerate(by_strength)}
-    rows = _first_of_each_class(pool, classes, thresholds.PAIR_CLOSE_ROWS)
-    rule = ClassRule(pool.target[rows], pool.weight[rows], pool.unit[rows]) if classes else None
+    rows = _first_of_each_class(sample, classes, thresholds.PAIR_CLOSE_ROWS)
+    rule = ClassRule(sample.target[rows], sample.weight[rows], sample.unit[rows]) if classes else None
 
     associated = {(min(pair), max(pair)) for pair in alike}
     found: dict[int, TellingPair] = {}
@@ -79,8 +79,8 @@ def telling_pairs(features: Sequence[int], measured: Measured) -> list[TellingPa
         compared = way.compares and (min(first, second), max(first, second)) in associated
         if not compared and statistics[telling].p_value * len(features) > CLEAR_ALPHA:
             continue  # a pure interaction has no telling half
-        combined = _combined(way, *(_as_numbers(pool, half, bins[half], rows) for half in (first, second)))
-        verdict = _tells_classes(combined, rule) if rule else _equals_amount(combined, pool.target[rows])
+        combined = _combined(way, *(_as_numbers(sample, half, bins[half], rows) for half in (first, second)))
+        verdict = _tells_classes(combined, rule) if rule else _equals_amount(combined, sample.target[rows])
         if verdict and (verdict[1] or telling not in found):
             found[telling] = TellingPair(first, second, telling, way.words, *verdict)
     leaking = {pair.telling for pair in found.values() if pair.leaks}
@@ -99,11 +99,11 @@ def _pairs_to_try(by_strength: Sequence[int], alike: Sequence[tuple[int, int]]) 
 
 def _promising(pairs: np.ndarray, measured: Measured) -> Iterator[tuple[int, int, _Way]]:
     """Yield the pairs and ways that sort a few rows nearly by their target, best first."""
-    bins, pool, classes = measured.plan.bins, measured.pool, measured.plan.classes
-    rows = _first_of_each_class(pool, classes, thresholds.PAIR_GLANCE_ROWS)
+    bins, sample, classes = measured.plan.bins, measured.sample, measured.plan.classes
+    rows = _first_of_each_class(sample, classes, thresholds.PAIR_GLANCE_ROWS)
     values = np.zeros((len(bins), len(rows)))
     for feature in np.unique(pairs).tolist():
-        values[feature] = _as_numbers(pool, feature, bins[feature], rows)
+        values[feature] = _as_numbers(sample, feature, bins[feature], rows)
     is_number = np.array([isinstance(each, NumberBins) for each in bins])
     has_few_values = np.array([each.distinct_bins for each in measured.statistics]) <= np.where(
         is_number, FLAG_VALUES, FEW_VALUES
@@ -116,7 +116,7 @@ def _promising(pairs: np.ndarray, measured: Measured) -> Iterator[tuple[int, int
     for way, members in tried:
         if len(members):
             first, second = members.T
-            disorder = _disorder(_combined(way, values[first], values[second]), pool.target[rows], classes)
+            disorder = _disorder(_combined(way, values[first], values[second]), sample.target[rows], classes)
             orderly = np.flatnonzero(disorder <= thresholds.PAIR_GLANCE_DISORDER)
             glances += [(disorder[at], int(first[at]), int(second[at]), way) for at in orderly]
     glances.sort(key=lambda glance: glance[0])
@@ -155,15 +155,15 @@ def _combined(way: _Way, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.clip(way.combine(first, second), -1e300, 1e300)
 
 
-def _as_numbers(pool: Rows, feature: int, bins: Bins, rows: np.ndarray) -> np.ndarray:
+def _as_numbers(sample: Rows, feature: int, bins: Bins, rows: np.ndarray) -> np.ndarray:
     """A level stands as the number of its bin, and a special code as missing."""
     if not isinstance(bins, NumberBins):
-        return bins.locate(pool.column(feature).take(rows)).astype(float)
-    values = pool.numbers[rows, feature]
+        return bins.locate(sample.column(feature).take(rows)).astype(float)
+    values = sample.numbers[rows, feature]
     return np.where(ordinary(values, bins.specials), values, np.nan)
 
 
-def _first_of_each_class(pool: Rows, classes: int, most: int) -> np.ndarray:
-    """The pool is in the order of a hash, so these are a random sample, with rare classes whole."""
-    strata = strata_of(pool.target, classes)
-    return np.flatnonzero(place_in_stratum(strata, np.arange(len(pool))) < fair_share(np.bincount(strata), most))
+def _first_of_each_class(sample: Rows, classes: int, most: int) -> np.ndarray:
+    """The sample is in the order of a hash, so these are a random sample, with rare classes whole."""
+    strata = strata_of(sample.target, classes)
+    return np.flatnonzero(place_in_stratum(strata, np.arange(len(sample))) < fair_share(np.bincount(strata), most))

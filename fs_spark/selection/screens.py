@@ -58,7 +58,7 @@ def _screen_alone(feature: int, measured: Measured, settings: Screens) -> Findin
     statistics, name = measured.statistics[feature], measured.features.names[feature]
     if statistics.distinct_bins <= 1:
         return Finding("constant", "always missing" if statistics.missing_rate else "constant")
-    if settings.identifiers and (why := why_identifier(name, measured.pool.column(feature), measured.training_rows)):
+    if settings.identifiers and (why := why_identifier(name, measured.sample.column(feature), measured.training_rows)):
         return Finding("identifier", why)
     if settings.leaks and (why := why_leak(feature, measured)):
         return Finding("leak", why)

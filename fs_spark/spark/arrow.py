@@ -16,6 +16,7 @@ T = TypeVar("T")
 Batches = Iterator[pa.RecordBatch]
 PICKLED = "payload BINARY"
 _PIECE_BYTES = 16 * 2**20
+_MOST_TASKS = 4_096
 _HAS_TO_ARROW = hasattr(DataFrame, "toArrow")
 
 
@@ -26,15 +27,21 @@ def map_to_driver(
     mergers: int = 1,
     size: float = 0,
 ) -> list[T]:
-    """Collect what `work` yields for each partition, after `merge` has reduced it in `mergers` tasks.
+    """Collect what `work` yields for each partition, after `merge` has reduced it in at least `mergers` tasks.
 
     `size` is about how many bytes that is. A JVM holds several copies of one task's result, so they come in pieces.
     """
-    results = frame.mapInArrow(lambda batches: _pickled(work(batches)), PICKLED)
-    if merge:
-        results = results.repartition(mergers).mapInArrow(lambda batches: _pickled(merge(_loaded(batches))), PICKLED)
+    # Each task sends sums of its own, however few its rows. Coalescing moves no row, and adds no partition.
+    results = frame.coalesce(_MOST_TASKS).mapInArrow(lambda batches: _pickled(work(batches)), PICKLED)
     pieces = math.ceil(size / _PIECE_BYTES)
-    return collect_pickled(results.repartition(pieces) if pieces > 1 else results)
+    if merge:
+        results = results.repartition(max(mergers, pieces))
+        results = results.mapInArrow(lambda batches: _pickled(merge(_loaded(batches))), PICKLED)
+    elif pieces > 1:
+        results = results.repartition(pieces)
+    if pieces > 1 and not _HAS_TO_ARROW:  # `collect` would hold them all
+        return [pickle.loads(row.payload) for row in results.toLocalIterator(prefetchPartitions=True)]
+    return collect_pickled(results)
 
 
 def collect_pickled(frame: DataFrame) -> list[Any]:

@@ -1,13 +1,13 @@
 """Count the rows by target, and settle how the hold-out is chosen. Only the few columns of labels are read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 from pyspark.sql import DataFrame, functions
 
 from fs_spark.config.settings import Counting
-from fs_spark.config.thresholds import FEWEST_HELD_GROUPS, MAX_CLASSES
+from fs_spark.config.thresholds import FEWEST_HELD_GROUPS, MAX_CLASSES, MAX_PARTS
 from fs_spark.errors import InputError
 from fs_spark.inputs.columns import Target
 from fs_spark.inputs.levels import Spellings
@@ -43,6 +43,8 @@ class Census:
     group: str | None = None
     straddlers: int = 0  # groups with rows on both sides of the cutoff or of the user's split
     cluster_rows: float = np.inf  # rows that share a row's group and time, on average
+    part_rows: dict[int, np.ndarray] = field(default_factory=dict)  # by `Rows.part`: each class's rows that may train
+    grouped_rows: int = 0  # the input's own rows, if its weights were read as counts of rows
 
     @property
     def rows(self) -> int:
@@ -80,6 +82,8 @@ def take_census(
             labels["held"] = f"{labels['time']} >= {sql.number(periods.cutoff)}"
             rule = _rule("time", periods.holdout_share, f"the latest periods of {settings.time}")
             census = replace(census, rule=rule)
+    if part:
+        census = replace(census, part_rows=_count_parts(narrow(frame, labels), census.target.classes))
     if not settings.group:
         return census, labels, None
     census, straddlers = _count_groups(narrow(frame, labels), census, settings)
@@ -177,6 +181,15 @@ def _find_periods(rows: DataFrame, by_class: list[Any], dates: bool, share: floa
     if settings.holdout_from is None and not settings.split and share and len(starts) < 2:
         raise InputError(f"time: {settings.time!r} has one value, so no later period can be held out")
     return cut_periods(starts, sizes, dates, 0.0 if settings.split else share, cutoff)
+
+
+def _count_parts(rows: DataFrame, classes: int) -> dict[int, np.ndarray]:
+    strata = [f"target = {number}" for number in range(classes)] or ["true"]
+    sums = (functions.expr(f"count_if(NOT held AND {stratum})") for stratum in strata)
+    parts = rows.groupBy("part").agg(*sums).limit(MAX_PARTS + 1).collect()
+    if len(parts) > MAX_PARTS:
+        raise InputError(f"sampling.column: has more than the limit of {MAX_PARTS} values; set it as `group`")
+    return {part % 2**64: np.array(counts) for part, *counts in parts}
 
 
 def _count_groups(rows: DataFrame, census: Census, settings: Counting) -> tuple[Census, DataFrame | None]:

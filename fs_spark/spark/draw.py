@@ -6,6 +6,7 @@ one with more copies is that much likelier to be drawn.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,12 +27,20 @@ class Draw:
     counted: bool = False  # each row's `copies` is its number in the whole table
     whole_groups: bool = False  # a group's rows of one time are drawn together, whatever they hold
     capped: bool = False  # it gives no more than `rows`
+    parts: np.ndarray | None = None  # ascending; with them, `rates` has the classes of one part after another
 
     @classmethod
     def within(cls, budget: int, class_rows: np.ndarray, seed: int, counted: bool) -> Draw:
         quota = fair_share(class_rows, budget)
         wanted = quota * _OVERDRAW + _SPARE_ERRORS * np.sqrt(quota)
         return cls(wanted / np.maximum(class_rows, wanted), budget, seed, counted, capped=True)
+
+    def with_rows_for_each(self, part_rows: Mapping[int, np.ndarray], rows: int) -> Draw:
+        """Also give each part so many rows, however small it is beside the others."""
+        parts = sorted(part_rows)
+        own = [Draw.within(rows, part_rows[part], self.seed, self.counted).rates for part in parts]
+        rates, most = np.maximum(own, self.rates).ravel(), self.rows + rows * len(parts)
+        return replace(self, rates=rates, rows=most, capped=False, parts=np.array(parts, np.uint64))
 
     def may_take(self, rows: Rows) -> np.ndarray:
         """Mark the rows that a worker must pass on."""
@@ -74,4 +83,7 @@ class Draw:
         return rows.copies if self.counted else np.ones(len(rows))
 
     def _strata(self, rows: Rows) -> np.ndarray:
-        return strata_of(rows.target, len(self.rates) - 1)
+        if self.parts is None:
+            return strata_of(rows.target, len(self.rates) - 1)
+        classes = len(self.rates) // len(self.parts)
+        return np.searchsorted(self.parts, rows.part) * classes + strata_of(rows.target, classes - 1)

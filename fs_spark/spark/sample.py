@@ -1,10 +1,10 @@
-"""The first read. It brings the probe, which the split and the bins come from, and the pool, which models draw from.
+"""The first read. It brings the probe, which the split and the bins come from, and the sample that the screens see.
 
 The probe depends on no setting but the seed. A small table is its own probe, and is not read again.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,11 +13,12 @@ from fs_spark.config import thresholds
 from fs_spark.config.settings import PoolSize
 from fs_spark.errors import InputError
 from fs_spark.inputs.columns import Features
+from fs_spark.spark.census import Census
 from fs_spark.spark.draw import Draw
 from fs_spark.spark.hashing import collapse, hashed
-from fs_spark.spark.split import Split, find_split
+from fs_spark.spark.split import Split, find_split, weights_are_counts
 from fs_spark.spark.table import Reader, Table
-from fs_spark.stats.rows import Rows, concatenate, strata_of
+from fs_spark.stats.rows import LABEL_BYTES, Rows, concatenate, strata_of
 from fs_spark.stats.seeds import derive_seed
 
 _TRAINING_BYTES_SHARE = 0.8
@@ -27,11 +28,13 @@ _NOISE_ERRORS = 4
 
 @dataclass(frozen=True, eq=False)
 class Drawn:
+    census: Census  # with weights that are counts, of the rows that they stand for
     split: Split
     probe: Rows  # its training rows
-    pool: Rows
+    sample: Rows  # of the training rows, with rare classes whole
+    training_rows: np.ndarray  # by class; in a large table, to be expected
     holdout: Draw  # the second read makes it, since the first cannot know the sides
-    rest: Rows | Reader  # the table for that read: a small one's hashed rows, or the reader that suits a large one
+    rest: Rows | Reader  # the table for later reads: a small one's hashed rows, or the reader that suits a large one
 
 
 def draw_samples(table: Table, size: PoolSize, seed: int) -> Drawn:
@@ -40,24 +43,37 @@ def draw_samples(table: Table, size: PoolSize, seed: int) -> Drawn:
     is_small = census.rows <= min(thresholds.SMALL_TABLE_ROWS, thresholds.SMALL_TABLE_CELLS // features.row_cells)
     rest: Rows | Reader
     if is_small:
-        rows = rest = _read_whole(table)
-        probe = Draw(np.ones(1), census.rows, draw_seed, counted=True)
+        rows = _read_whole(table)
+        if weights_are_counts(rows, features):
+            rows, census = _as_counted(rows, census)
+        probed = min(census.rows, thresholds.SMALL_TABLE_ROWS)  # all, unless counts stand for more
+        rest, probe = rows, Draw(np.array([probed / census.rows]), probed, draw_seed, counted=True)
     else:
-        rows, rest, probe, pool = _read_drawn(table, training_budget, draw_seed)
+        rows, rest, probe, draw = _read_drawn(table, training_budget, draw_seed)
 
     split = find_split(rows if is_small else probe.sample(rows), features, census.rule, is_small, seed)
     rows = split.apply(rows)
-    training = rows.take(~rows.held)
+    training, class_rows = rows.take(~rows.held), census.class_rows * census.rule.training_share
     if is_small:
-        strata = strata_of(training.target, census.target.classes)
-        class_rows = np.bincount(strata, training.copies, len(census.class_rows))
-        pool = Draw.within(training_budget, class_rows, draw_seed, counted=True)
-    pooled = pool.sample(training)
-    if len(np.unique(pooled.target)) < 2:
+        class_rows = np.bincount(strata_of(training.target, census.target.classes), training.copies, len(class_rows))
+        draw = Draw.within(training_budget, class_rows, draw_seed, counted=True)
+    sample = draw.sample(training)
+    if len(np.unique(sample.target)) < 2:
         advice = "set holdout=0" if census.rule.by in ("content", "group") else "hold out fewer"
         raise InputError(f"the rows outside the hold-out have only one value of the target; {advice}")
-    holdout = Draw.within(holdout_budget, census.class_rows * census.rule.held_share, draw_seed, probe.counted)
-    return Drawn(split, probe.sample(training), pooled, holdout, rest)
+    holdout = Draw.within(holdout_budget, census.class_rows * census.rule.held_share, draw_seed, draw.counted)
+    return Drawn(census, split, probe.sample(training), sample, class_rows, holdout, rest)
+
+
+def plan_pool(drawn: Drawn, row_bytes: int, size: PoolSize, parts: int, part_rows: int) -> Draw:
+    """The pool is every training row, or as many as the memory holds. Each part of a partition gets its rows anyway."""
+    census, fitting = drawn.census, size.pool_megabytes * 2**20 // (row_bytes + LABEL_BYTES)
+    rows = max(min(size.pool_rows or fitting, fitting), _FEWEST_POOL_ROWS, 0 if census.part_rows else parts * part_rows)
+    draw = Draw.within(rows, drawn.training_rows, drawn.holdout.seed, drawn.holdout.counted)
+    if not census.part_rows:
+        return draw
+    staying = 1 - census.rule.share if census.rule.by in ("content", "group") or census.straddlers else 1.0
+    return draw.with_rows_for_each({part: each * staying for part, each in census.part_rows.items()}, part_rows)
 
 
 def refuse_other_count(counted: int, read: int) -> None:
@@ -69,10 +85,18 @@ def refuse_other_count(counted: int, read: int) -> None:
 
 
 def _budgets(table: Table, size: PoolSize) -> tuple[int, int]:
-    """Return the most training rows and hold-out rows."""
-    rows = size.pool_megabytes * 2**20 // table.features.row_bytes
-    training = min(size.pool_rows, int(rows * (_TRAINING_BYTES_SHARE if table.census.rule.share else 1)))
-    return max(training, _FEWEST_POOL_ROWS), max(min(size.pool_rows // 2, rows - training), _FEWEST_POOL_ROWS)
+    """Return the most training rows and hold-out rows that are held with their own values."""
+    fitting = size.pool_megabytes * 2**20 // table.features.row_bytes
+    most = size.pool_rows or thresholds.SCREENING_ROWS
+    share = _TRAINING_BYTES_SHARE if table.census.rule.share else 1
+    training = min(most, thresholds.SCREENING_ROWS, int(fitting * share))
+    return max(training, _FEWEST_POOL_ROWS), max(min(most // 2, fitting - training), _FEWEST_POOL_ROWS)
+
+
+def _as_counted(rows: Rows, census: Census) -> tuple[Rows, Census]:
+    rows = replace(rows, copies=rows.row_weight.astype(np.int64), row_weight=np.ones(len(rows)))
+    class_rows = np.bincount(strata_of(rows.target, census.target.classes), rows.copies, len(census.class_rows))
+    return rows, replace(census, class_rows=class_rows.astype(np.int64), grouped_rows=census.rows)
 
 
 def _probe_draw(table: Table, seed: int, counted: bool) -> Draw:
@@ -86,21 +110,22 @@ def _probe_draw(table: Table, seed: int, counted: bool) -> Draw:
 
 
 def _read_whole(table: Table) -> Rows:
-    parts = table.reader.read(iter, table.census.rows)
+    parts = table.reader.read(iter, table.census.rows * table.row_bytes)
     refuse_other_count(table.census.rows, sum(map(len, parts)))
     return collapse(hashed(concatenate(parts), table.features, by_rank=True))
 
 
 def _read_drawn(table: Table, budget: int, seed: int, counted: bool = False) -> tuple[Rows, Reader, Draw, Draw]:
-    """Return the rows that the probe and the pool may take, the reader that gave them, and the two draws."""
+    """Return the rows that the probe and the sample may take, the reader that gave them, and the two draws."""
     census, reader = table.census, table.reader.with_copies_counted() if counted else table.reader
     probe = _probe_draw(table, seed, counted)
-    pool = Draw.within(budget, census.class_rows * census.rule.training_share, seed, counted)
-    parts = reader.read(partial(_draw_partition, table.features, (probe, pool)), probe.rows + pool.rows)
+    sample = Draw.within(budget, census.class_rows * census.rule.training_share, seed, counted)
+    size = min(probe.rows + sample.rows, census.rows) * table.row_bytes
+    parts = reader.read(partial(_draw_partition, table.features, (probe, sample)), size)
     refuse_other_count(census.rows, sum(count for count, _ in parts))
     rows = collapse(concatenate([drawn for _, drawn in parts]))
     if counted or probe.whole_groups or _has_few_copies(probe, rows, census.rows):
-        return rows, reader, probe, pool
+        return rows, reader, probe, sample
     return _read_drawn(table, budget, seed, counted=True)
 
 

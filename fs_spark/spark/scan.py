@@ -1,11 +1,15 @@
-"""The second read: tally every row, however many columns and methods there are, and draw the hold-out's sample."""
+"""The later reads. The second tallies every row, and draws the pool and the hold-out's sample.
+
+A third is for what the models ask of every row, and is needed only if the pool cannot hold them all.
+"""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,11 +18,14 @@ from fs_spark.spark.draw import Draw
 from fs_spark.spark.hashing import bits, collapse, hashed
 from fs_spark.spark.sample import Drawn, refuse_other_count
 from fs_spark.spark.split import Split
-from fs_spark.spark.table import Table
+from fs_spark.spark.table import Table, Work
+from fs_spark.stats.codebook import Codebook
 from fs_spark.stats.plan import ScanPlan
-from fs_spark.stats.rows import Rows, concatenate
+from fs_spark.stats.rows import LABEL_BYTES, Rows, concatenate
 from fs_spark.stats.seeds import mix
 from fs_spark.stats.tally import Tally, tally_rows
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,43 +43,67 @@ class Holdout:
 class Scanned:
     tally: Tally
     holdout: Holdout
+    pool: Rows  # packed by the codebook
 
 
 @dataclass(frozen=True, eq=False)
 class _Sums:
     """What a part of the table adds up to."""
 
-    tally: Tally
+    state: Any  # adds up
     rows_read: int
-    first_held: float
-    last_held: float
-    held_hash: int
+    first_held: float = np.inf
+    last_held: float = -np.inf
+    held_hash: int = 0
 
     def __add__(self, other: _Sums) -> _Sums:
         times = min(self.first_held, other.first_held), max(self.last_held, other.last_held)
         held_hash = (self.held_hash + other.held_hash) % 2**64
-        return _Sums(self.tally + other.tally, self.rows_read + other.rows_read, *times, held_hash)
+        return _Sums(self.state + other.state, self.rows_read + other.rows_read, *times, held_hash)
 
 
-def scan_rows(table: Table, drawn: Drawn, plan: ScanPlan) -> Scanned:
+def scan_rows(table: Table, drawn: Drawn, plan: ScanPlan, codebook: Codebook | None, pool: Draw | None) -> Scanned:
     """Sums are merged on the executors, so the driver gets a few however many partitions there are."""
-    work = partial(_scan_partition, drawn.split, plan, drawn.holdout)
-    held_rows = min(drawn.holdout.rows, table.census.rows * table.census.rule.held_share)
-    parts = work(iter([drawn.rest])) if isinstance(drawn.rest, Rows) else drawn.rest.read(work, held_rows, _merge)
+    census, work = drawn.census, partial(_scan_partition, drawn.split, plan, drawn.holdout, codebook, pool)
+    size = min(drawn.holdout.rows, census.rows * census.rule.held_share) * table.row_bytes
+    if codebook and pool:
+        size += min(pool.rows, census.rows) * (codebook.row_bytes + LABEL_BYTES)
+    sums, parts = _read(table, drawn, work, size)
+    nothing = drawn.sample.take(slice(0))
+    held = drawn.holdout.sample(collapse(concatenate([nothing, *(part for part in parts if part.held[0])])))
+    pooled = pool.sample(collapse(concatenate([part for part in parts if not part.held[0]]))) if pool else nothing
+    return Scanned(sums.state, _describe(held, sums, census), pooled)
+
+
+def sum_over_training_rows(table: Table, drawn: Drawn, summarise: Callable[[Rows], T]) -> T:
+    """Read the table once more, and add up what `summarise` makes of each batch of its training rows."""
+    state: T = _read(table, drawn, partial(_sum_partition, drawn.split, summarise), 0)[0].state
+    return state
+
+
+def _read(table: Table, drawn: Drawn, work: Work[_Sums | Rows], size: float) -> tuple[_Sums, list[Rows]]:
+    parts = work(iter([drawn.rest])) if isinstance(drawn.rest, Rows) else drawn.rest.read(work, size, _merge)
     merged = list(_merge(iter(parts)))
     table.reader.refuse_changes()
     sums = [part for part in merged if isinstance(part, _Sums)]
-    refuse_other_count(table.census.rows, sum(part.rows_read for part in sums))
-    held = concatenate([drawn.pool.take(slice(0)), *(part for part in merged if isinstance(part, Rows))])
-    return Scanned(sums[0].tally, _describe(drawn.holdout.sample(collapse(held)), sums[0], table.census))
+    refuse_other_count(drawn.census.rows, sum(part.rows_read for part in sums))
+    return sums[0], [part for part in merged if isinstance(part, Rows)]
 
 
-def _scan_partition(split: Split, plan: ScanPlan, holdout: Draw, batches: Iterator[Rows]) -> Iterator[_Sums | Rows]:
+def _with_sides(split: Split, batch: Rows) -> Rows:
+    return split.apply(batch if split.by_rank else hashed(batch, split.features))
+
+
+def _scan_partition(
+    split: Split, plan: ScanPlan, holdout: Draw, codebook: Codebook | None, pool: Draw | None, batches: Iterator[Rows]
+) -> Iterator[_Sums | Rows]:
     def scan_batch(batch: Rows) -> Iterator[_Sums | Rows]:
         rows = batch
-        if split.rule.by != "nothing":
-            rows = split.apply(batch if split.by_rank else hashed(batch, split.features))
+        if split.rule.by != "nothing" or pool or plan.many_levels.bins:
+            rows = _with_sides(split, batch)
             yield collapse(rows.take(rows.held & holdout.may_take(rows)))
+        if codebook and pool:
+            yield collapse(codebook.pack(rows.take(~rows.held & pool.may_take(rows))))
         # Time alone tells which rows are late, so there a changed column makes no other hold-out.
         unit = rows.group if split.rule.by == "time" else rows.unit
         held_hash = (mix(unit, bits(rows.time)) * rows.copies.astype(np.uint64))[rows.held].sum()
@@ -81,6 +112,14 @@ def _scan_partition(split: Split, plan: ScanPlan, holdout: Draw, batches: Iterat
         yield _Sums(tally_rows(plan, rows), int(batch.copies.sum()), *span, int(held_hash))
 
     return _merge(part for batch in batches for part in scan_batch(batch))
+
+
+def _sum_partition(split: Split, summarise: Callable[[Rows], Any], batches: Iterator[Rows]) -> Iterator[_Sums | Rows]:
+    def sum_batch(batch: Rows) -> _Sums:
+        rows = _with_sides(split, batch)
+        return _Sums(summarise(rows.take(~rows.held)), int(batch.copies.sum()))
+
+    return _merge(map(sum_batch, batches))
 
 
 def _merge(parts: Iterator[_Sums | Rows]) -> Iterator[_Sums | Rows]:
@@ -95,7 +134,7 @@ def _merge(parts: Iterator[_Sums | Rows]) -> Iterator[_Sums | Rows]:
 
 
 def _describe(sample: Rows, sums: _Sums, census: Census) -> Holdout:
-    training_rows, rows = sums.tally.rows.sum(axis=1).astype(int).tolist()
+    training_rows, rows = sums.state.rows.sum(axis=1).astype(int).tolist()
     left_out = census.rows - training_rows - rows
     if census.rule.by == "nothing":
         return Holdout(sample, 0, 0, None, None, census.rule.words, None)
@@ -105,6 +144,6 @@ def _describe(sample: Rows, sums: _Sums, census: Census) -> Holdout:
         description += f", from {first} to {last}"
     if left_out:
         description += f"; {left_out:,} rows are left out, so that no {census.group} is on both sides"
-    class_rows = sorted(sums.tally.rows[1].tolist()) if census.target.classes else rows
+    class_rows = sorted(sums.state.rows[1].tolist()) if census.target.classes else rows
     fingerprint = hashlib.sha256(repr((sums.held_hash, class_rows)).encode()).hexdigest()[:16]
     return Holdout(sample, rows, left_out, first, last, description, fingerprint)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fs_spark.config.thresholds import COMMON_COPIES, COMMON_SHARE
+from fs_spark.config.thresholds import COMMON_COPIES, COMMON_SHARE, COUNTED_EQUALS
 from fs_spark.inputs.columns import Features, Ids
 from fs_spark.spark.census import HoldoutRule
-from fs_spark.spark.hashing import hash_features, own_values
+from fs_spark.spark.hashing import bits, hash_features, own_values
 from fs_spark.stats.identifiers import why_identifier
 from fs_spark.stats.rows import Rows, concatenate
-from fs_spark.stats.seeds import derive_seed, uniform
+from fs_spark.stats.seeds import derive_seed, mix, uniform
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Split:
     rule: HoldoutRule
     features: Features
     identifiers: Ids
-    common_keys: np.ndarray  # too many rows have these for one side to take them all
+    common_keys: np.ndarray  # their rows are separate observations: chance explains them, or they are very many
     by_rank: bool
     seed: int
 
@@ -46,19 +46,40 @@ def find_split(probe: Rows, features: Features, rule: HoldoutRule, by_rank: bool
     found = tuple(each for each, name in named if why_identifier(name, own_values(probe, features, each), rows))
     identifiers = found if found and _tell_rows_apart(probe, features, features.all_but(found)) else ()
     key = probe.content - hash_features(probe, features, identifiers, by_rank)
-    return Split(rule, features, identifiers, _common_keys(probe, key), by_rank, derive_seed(seed, "split"))
+    by_chance = not _tell_rows_apart(probe, features, features.all_but(identifiers))
+    common_keys = _common_keys(probe, key, 0.0 if by_chance else COMMON_SHARE)
+    return Split(rule, features, identifiers, common_keys, by_rank, derive_seed(seed, "split"))
 
 
-def join_copies(pool: Rows, split: Split, withheld: Ids) -> Rows:
+def join_copies(sample: Rows, split: Split, withheld: Ids) -> Rows:
     """Make one unit of the training rows that only excluded columns tell apart. No row changes sides."""
     features = split.features.all_but({*split.identifiers, *withheld})
-    if set(withheld) <= set(split.identifiers) or not _tell_rows_apart(pool, split.features, features):
-        return pool
-    key = hash_features(pool, split.features, features)
-    joined = (pool.group == 0) & ~pool.separate & ~np.isin(key, _common_keys(pool, key))
-    unit = pool.unit.copy()
+    if set(withheld) <= set(split.identifiers) or not _tell_rows_apart(sample, split.features, features):
+        return sample
+    unit = joined_units(sample, hash_features(sample, split.features, features))
+    return sample if (unit == sample.unit).all() else replace(sample, unit=unit)
+
+
+def joined_units(rows: Rows, key: np.ndarray) -> np.ndarray:
+    joined = (rows.group == 0) & ~rows.separate & ~np.isin(key, _common_keys(rows, key))
+    unit = rows.unit.copy()
     unit[joined] = pd.Series(unit[joined]).groupby(key[joined]).transform("min")
-    return pool if (unit == pool.unit).all() else replace(pool, unit=unit)
+    return unit
+
+
+def weights_are_counts(table: Rows, features: Features) -> bool:
+    """A table that was grouped by its columns has no two equal rows, where chance would have made many."""
+    weight, everything = table.row_weight, features.all_but(())
+    whole = (weight == np.floor(weight)).all() and weight.sum() < 2**53
+    # Weights that only restore or balance the classes are one number for each.
+    varied = pd.Series(weight).groupby(table.target).nunique().max() > 1
+    if not whole or not varied or table.group.any():
+        return False
+    but_for_weight = mix(mix(table.content, bits(table.target)), bits(table.time)) + table.held
+    if len(np.unique(but_for_weight)) < table.copies.sum():
+        return False
+    values_repeat = all(_chance_equals(table, features, (feature,), 0) > 1.5 for feature in everything)
+    return values_repeat and _chance_equals(table, features, everything, COUNTED_EQUALS) >= COUNTED_EQUALS
 
 
 def _with_held_copies(rows: Rows, held_copies: np.ndarray) -> Rows:
@@ -76,18 +97,23 @@ def _table_rows(sample: Rows) -> np.ndarray:
 
 def _tell_rows_apart(sample: Rows, features: Features, chosen: Ids) -> bool:
     """Rows that are equal in a few flags are no copies: chance alone would give each many equals."""
-    equals = _table_rows(sample).sum()
+    return _chance_equals(sample, features, chosen, COMMON_COPIES) < COMMON_COPIES
+
+
+def _chance_equals(sample: Rows, features: Features, chosen: Ids, enough: float) -> float:
+    """Return how many rows would equal a row by chance, itself included; or any number below `enough`."""
+    equals = float(_table_rows(sample).sum())
     shares = _table_rows(sample) / equals
     for feature in chosen:
         values = own_values(sample, features, feature)
         codes = pd.factorize(values)[0] + 1 if isinstance(values, np.ndarray) else values.dictionary_encode().indices
         equals *= (np.bincount(codes, shares) ** 2).sum()
-        if equals < COMMON_COPIES:
-            return True
-    return False
+        if equals < enough:
+            break
+    return equals
 
 
-def _common_keys(sample: Rows, key: np.ndarray) -> np.ndarray:
+def _common_keys(sample: Rows, key: np.ndarray, least_share: float = COMMON_SHARE) -> np.ndarray:
     keys, index = np.unique(key, return_inverse=True)
     rows = np.bincount(index, _table_rows(sample))
-    return keys[(np.bincount(index, sample.copies) >= COMMON_COPIES) & (rows >= COMMON_SHARE * rows.sum())]
+    return keys[(np.bincount(index, sample.copies) >= COMMON_COPIES) & (rows >= least_share * rows.sum())]

@@ -21,19 +21,18 @@ from fs_spark.inputs.source import Source
 from fs_spark.spark import sql
 from fs_spark.spark.arrow import map_to_driver
 from fs_spark.spark.census import Census, narrow, take_census
-from fs_spark.stats.rows import Rows
+from fs_spark.stats.rows import LABEL_BYTES, Rows
 
 T = TypeVar("T")
 Work = Callable[[Iterator[Rows]], Iterable[T]]
 Merge = Callable[[Iterator[T]], Iterable[T]] | None
 _CELLS_PER_MERGER = 2_000_000_000
-_MOST_MERGERS = 32
-_LABEL_BYTES = 100
+_MOST_MERGERS = 64
 
 
 class Reader(Protocol):
-    def read(self, work: Work[T], rows: float, merge: Merge[T] = None) -> list[T]:
-        """Return all that `work` yields for each partition, about so many `rows`. `merge` may shorten it on the way."""
+    def read(self, work: Work[T], size: float, merge: Merge[T] = None) -> list[T]:
+        """Return all that `work` yields for each partition, about `size` bytes. `merge` may shorten it on the way."""
 
     def with_copies_counted(self) -> Reader:
         """Return a reader that gives identical rows once, with their number."""
@@ -46,6 +45,10 @@ class Table:
     features: Features
     census: Census
     reader: Reader
+
+    @property
+    def row_bytes(self) -> int:
+        return self.features.row_bytes + LABEL_BYTES
 
 
 def count_rows(source: Source, settings: Counting, part: str | None, spellings: Spellings) -> Table:
@@ -78,8 +81,8 @@ class SparkReader:
     mergers: int
     files: Listing | None
 
-    def read(self, work: Work[T], rows: float, merge: Merge[T] = None) -> list[T]:
-        unpack, size = partial(_unpack, len(self.features.numbers)), rows * (self.features.row_bytes + _LABEL_BYTES)
+    def read(self, work: Work[T], size: float, merge: Merge[T] = None) -> list[T]:
+        unpack = partial(_unpack, len(self.features.numbers))
         try:
             return map_to_driver(self.packed, lambda batches: work(map(unpack, batches)), merge, self.mergers, size)
         except Exception:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fs_spark.config.thresholds import ENCODING_PRIOR_ROWS, FLAGGED_ROWS, MOST_RESPONSES, TREE_BINS, TREE_LEVELS
+from fs_spark.config.thresholds import ENCODING_PRIOR_ROWS, FLAGGED_ROWS, MOST_RESPONSES, TREE_BINS
 from fs_spark.stats.association import standardise
 from fs_spark.stats.binning import Distribution, NumberBins, mid_ranks
-from fs_spark.stats.sample import Sample
+from fs_spark.stats.sample import Coding, Sample
 
 _ENCODING_BLOCKS = 16
 
@@ -54,26 +54,34 @@ def encode_out_of_fold(sample: Sample, feature: int, responses: np.ndarray, seed
     return np.column_stack([sum_before(sample.weight * response) / evidence for response in responses.T])
 
 
-def tree_matrix(sample: Sample, seed: int) -> np.ndarray:
-    """Return each feature's bin, from 0 up. A category with many levels is cut by its out-of-fold encoding.
+def tree_matrix(sample: Sample) -> np.ndarray:
+    """Return each feature's bin, from 0 up.
 
     Cutting here, once, saves the boosters from sorting every column again in each of their many fits.
     """
-    matrix = sample.codes.astype(np.float32)
+    matrix = np.empty(sample.codes.shape[::-1], np.float32)
     for feature, coding in enumerate(sample.codings):
-        if coding.values is not None:
-            absent = tuple(np.flatnonzero(np.isnan(coding.values)).tolist())
-            matrix[:, feature] = _cut(matrix[:, feature], sample.weight, absent)
-        elif coding.size > TREE_LEVELS:
-            encoded = encode_out_of_fold(sample, feature, leading_responses(sample)[:, :1], seed)
-            matrix[:, feature] = _cut(encoded[:, 0], sample.weight)
-    return matrix
+        codes = sample.codes[:, feature].astype(np.intp)
+        matrix[feature] = coarse_bins(coding, np.bincount(codes, sample.weight, coding.size), TREE_BINS)[codes]
+    return np.ascontiguousarray(matrix.T)
 
 
-def _cut(values: np.ndarray, weight: np.ndarray, apart: tuple[float, ...] = ()) -> np.ndarray:
-    values = values.astype(float)
-    bins = NumberBins(Distribution.of(values, weight, apart).edges(TREE_BINS), apart).locate(values)
-    return (np.cumsum(np.bincount(bins) > 0) - 1)[bins]
+def coarse_bins(coding: Coding, mass: np.ndarray, bins: int) -> np.ndarray:
+    """Return each code's bin, given each code's weight. A level, and each way to be absent, keeps a bin of its own."""
+    if coding.values is None:
+        return np.arange(coding.size)
+    codes, absent = np.arange(coding.size, dtype=float), tuple(np.flatnonzero(np.isnan(coding.values)).tolist())
+    edges = Distribution.of(codes[mass > 0], mass[mass > 0], absent).edges(bins)
+    located = NumberBins(edges, absent).locate(codes)
+    return np.maximum(np.cumsum(np.bincount(located, mass) > 0) - 1, 0)[located]
+
+
+def ranks_of_codes(coding: Coding, mass: np.ndarray) -> np.ndarray:
+    """Return ranks with mean 0 and variance 1, and 0 where a value is absent. Levels rank by how common they are."""
+    if coding.values is not None:
+        mass = mass * ~np.isnan(coding.values)
+    ranks = mid_ranks(mass) * (mass > 0)
+    return ranks / (np.sqrt(mass @ ranks**2 / (mass.sum() or 1.0)) or 1.0)
 
 
 def linear_design(sample: Sample, seed: int) -> Design:
@@ -98,13 +106,8 @@ def linear_design(sample: Sample, seed: int) -> Design:
 
 
 def rank_matrix(sample: Sample) -> np.ndarray:
-    """Return ranks with mean 0 and variance 1, and 0 where a value is absent. Levels rank by how common they are."""
     matrix = np.empty(sample.codes.shape[::-1], np.float32)
     for feature, coding in enumerate(sample.codings):
         codes = sample.codes[:, feature].astype(np.intp)
-        mass = np.bincount(codes, sample.weight, coding.size)
-        if coding.values is not None:
-            mass[np.isnan(coding.values)] = 0
-        ranks = mid_ranks(mass) * (mass > 0)
-        matrix[feature] = (ranks / (np.sqrt(mass @ ranks**2 / (mass.sum() or 1.0)) or 1.0))[codes]
+        matrix[feature] = ranks_of_codes(coding, np.bincount(codes, sample.weight, coding.size))[codes]
     return matrix.T

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from fs_spark.config.thresholds import DRIFT_ALPHA, PSI_LIMIT
 from fs_spark.stats.statistics import FeatureStatistics
@@ -20,10 +20,12 @@ class PeriodDrift:
     flips: bool
 
 
-def drift_by_period(statistics: FeatureStatistics, row_weight: float) -> list[PeriodDrift]:
+def drift_by_period(statistics: FeatureStatistics, sums: sparse.csr_array, row_weight: float) -> list[PeriodDrift]:
     """Compare each period with the training rows as a whole; flag only what chance would not explain."""
-    by_period = statistics.by_period.swapaxes(0, 1)
-    reference = np.r_[statistics.counts.sum(axis=1), 0.0]
+    (bins, strata), reference = statistics.counts.shape, np.r_[statistics.counts.sum(axis=1), 0.0]
+    groups = np.where(statistics.groups < 0, bins, statistics.groups)  # one more bin, for what only later periods hold
+    merging = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), (bins + 1, len(groups)))
+    by_period = (merging @ sums).toarray().reshape(bins + 1, -1, strata).swapaxes(0, 1)
     level = DRIFT_ALPHA / len(by_period)
     all_periods = by_period.sum(axis=0)
     drifts = []

@@ -23,15 +23,22 @@ _NAMED_AS_ID = re.compile(
 def why_identifier(name: str, values: np.ndarray | pa.Array, table_rows: int) -> str | None:
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)
     named = bool(_NAMED_AS_ID.fullmatch(" ".join(words).lower()))
-    return _numbers_rows(values, named, table_rows) if isinstance(values, np.ndarray) else _names_rows(values)
+    if isinstance(values, np.ndarray):
+        return _numbers_rows(values, named, table_rows)
+    return _names_rows(values, table_rows)
 
 
-def _names_rows(values: pa.Array) -> str | None:
+def _names_rows(values: pa.Array, table_rows: int) -> str | None:
     present = values.filter(pc.not_equal(values, ""))
     if len(present) < max(SCREEN_ROWS, len(values) / 2):
         return None
-    is_distinct = len(present.unique()) >= thresholds.IDENTIFIER_DISTINCT * len(present)
-    return "nearly every row has a text of its own" if is_distinct else None
+    ties = len(present) - len(present.unique())
+    if ties > (1 - thresholds.IDENTIFIER_DISTINCT) * len(present):
+        return None
+    # In a small sample of a long table even merchants seldom repeat, but the few ties tell how many there are.
+    levels = len(present) ** 2 / (2 * ties) if ties else np.inf
+    is_category = levels <= min(thresholds.MOST_JUDGED_LEVELS, table_rows / thresholds.IDENTIFIER_ROWS_PER_LEVEL)
+    return None if is_category else "nearly every row has a text of its own"
 
 
 def _numbers_rows(values: np.ndarray, named: bool, table_rows: int) -> str | None:

@@ -14,7 +14,8 @@ import numpy as np
 from fs_spark.config.thresholds import PAIR_MARGIN, PAIR_PARTNERS
 from fs_spark.stats.association import contingency, correlation_ratio, cramers_v, pearson, standardise
 
-_SEARCH_LEVELS = 32
+_SEARCH_LEVELS = (3, 32)  # of a category: the fewest and the most that are told apart
+_SEARCH_VECTORS = 2_048  # for all categories together
 _SEARCH_BLOCK = 512
 _MAX_TABLE_CELLS = 4_000_000  # in all contingency tables together
 _TILE = 128
@@ -28,7 +29,8 @@ def find_pairs(numbers: np.ndarray, levels: np.ndarray, weight: np.ndarray, thre
     """
     root = np.sqrt(weight / weight.sum()).astype(np.float32)[:, None]
     blocks = [standardise(numbers, weight) * root]
-    blocks += [_level_vectors(column, weight) * root for column in levels.T]
+    most_levels = int(np.clip(_SEARCH_VECTORS // max(levels.shape[1], 1), *_SEARCH_LEVELS))
+    blocks += [_level_vectors(np.minimum(column, most_levels), weight) * root for column in levels.T]
     widths = np.array([1] * numbers.shape[1] + [block.shape[1] for block in blocks[1:]], dtype=int)
     vectors, starts = np.hstack(blocks), np.r_[0, np.cumsum(widths)]
     present = np.hstack([~np.isnan(numbers), levels > 0])
@@ -54,11 +56,10 @@ def find_pairs(numbers: np.ndarray, levels: np.ndarray, weight: np.ndarray, thre
 
 
 def _level_vectors(bins: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    capped = np.minimum(bins, _SEARCH_LEVELS)
-    present = capped > 0
+    present = bins > 0
     if not present.any():
         return np.zeros((len(bins), 1), np.float32)
-    flags = capped[:, None] == np.unique(capped[present])
+    flags = bins[:, None] == np.unique(bins[present])
     shares = weight @ flags / weight[present].sum()
     return ((flags - shares) / np.sqrt(shares) * present[:, None]).astype(np.float32)
 

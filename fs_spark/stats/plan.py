@@ -5,16 +5,19 @@ from functools import cached_property
 
 import numpy as np
 
-from fs_spark.config.thresholds import TOP_STRATUM_SHARE
+from fs_spark.config.thresholds import FEW_VALUES, MANY_LEVELS
 from fs_spark.inputs.columns import Binning, Features, at_precision
 from fs_spark.stats.binning import Bins, Distribution, LevelBins, NumberBins, level_bins
 from fs_spark.stats.codes import find_codes
+from fs_spark.stats.dependence import DesignEffect
+from fs_spark.stats.identifiers import why_identifier
+from fs_spark.stats.many_levels import Blocks, ManyLevels
+from fs_spark.stats.outcome import Outcome
 from fs_spark.stats.pairs import Pairs, find_pairs
 from fs_spark.stats.periods import Periods
 from fs_spark.stats.ranks import Ranks
 from fs_spark.stats.rows import Rows
 
-_TARGET_QUARTILES = np.array([0.25, 0.5, 0.75])  # a regression target's strata, for WoE and IV
 _EDGE_CELLS = 2**18  # this many edges stay in the CPU's cache
 _SEARCH_CELLS, _FEWEST_SEARCH_ROWS = 2_000_000, 2_000
 
@@ -28,8 +31,9 @@ class ScanPlan:
     found_codes: dict[int, tuple[float, ...]]  # by feature, those that nobody declared
     centre: np.ndarray  # of each number, then of a regression target
     scale: np.ndarray
-    classes: int
-    target_cuts: np.ndarray
+    outcome: Outcome
+    many_levels: ManyLevels
+    repetition: dict[int, float]  # the design effect of each category whose WoE allows for chance
     periods: Periods | None
     pairs: Pairs
     ranks: Ranks | None = None  # for Spearman
@@ -38,22 +42,17 @@ class ScanPlan:
     def bins(self) -> list[Bins]:
         return [*self.number_bins, *self.level_bins]
 
-    @property
-    def codes_and_levels(self) -> list[tuple[float, ...] | LevelBins]:
-        """All that the models take from the plan: they cut numbers more finely."""
-        return [*(bins.specials for bins in self.number_bins), *self.level_bins]
-
     @cached_property
     def starts(self) -> np.ndarray:
         """Where each feature's bins begin among those of all features, then their total."""
         return np.r_[0, np.cumsum([each.size for each in self.bins], dtype=np.intp)]
 
-    @property
-    def strata(self) -> int:
-        return self.classes or len(self.target_cuts) + 1
+    def span(self, feature: int) -> slice:
+        return slice(self.starts[feature], self.starts[feature + 1])
 
-    def stratum(self, target: np.ndarray) -> np.ndarray:
-        return target.astype(np.intp) if self.classes else np.searchsorted(self.target_cuts, target)
+    @property
+    def classes(self) -> int:
+        return self.outcome.classes
 
     def centred(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the scaled values, with 0 for those that are missing, infinite or codes; and a mask of the others."""
@@ -111,17 +110,35 @@ def plan_scan(probe: Rows, features: Features, classes: int, periods: Periods | 
         frames.append(_centre_and_scale(distribution))
     categories = range(len(numbers), len(features.names))
     levels = [level_bins(probe.column(each), probe.copies * probe.inflation, settings.spellings) for each in categories]
-    target = Distribution.of(probe.target, probe.weight)
-    centre, scale = np.array([*frames, _centre_and_scale(target)]).T
-    cuts = np.empty(0) if classes else _target_cuts(target)
+    centre, scale = np.array([*frames, _centre_and_scale(Distribution.of(probe.target, probe.weight))]).T
+    outcome, by_feature = Outcome.of(probe, classes), dict(enumerate(levels, len(numbers)))
+    many, repetition = _many_levels(probe, features, by_feature), _repetition(probe, outcome, by_feature)
     sizes = [each.size for each in numbers] + [each.size for each in levels]
 
     no_pairs = Pairs.of(np.empty((0, 2), np.intp), len(numbers), sizes)
     specials = [each.specials for each in numbers]
     ranks = Ranks.of(probe, specials, no_pairs.numeric) if settings.spearman and numbers else None
-    plan = ScanPlan(numbers, levels, found_codes, centre, scale, classes, cuts, periods, no_pairs, ranks)
+    plan = ScanPlan(numbers, levels, found_codes, centre, scale, outcome, many, repetition, periods, no_pairs, ranks)
     pairs = Pairs.of(_search_pairs(plan, probe, settings.pair_threshold), len(numbers), sizes)
     return replace(plan, pairs=pairs, ranks=ranks and Ranks.of(probe, specials, pairs.numeric))
+
+
+def _many_levels(probe: Rows, features: Features, categories: dict[int, LevelBins]) -> ManyLevels:
+    many = {feature: bins for feature, bins in categories.items() if bins.size > MANY_LEVELS}
+    rows = round(probe.copies @ probe.inflation)
+    identifiers = (each for each in many if why_identifier(features.names[each], probe.column(each), rows))
+    return ManyLevels(many, frozenset(identifiers), Blocks.of(probe))
+
+
+def _repetition(probe: Rows, outcome: Outcome, categories: dict[int, LevelBins]) -> dict[int, float]:
+    """It comes from the probe, so that no setting of the samples moves a WoE."""
+    shrunk = {feature: bins for feature, bins in categories.items() if len(bins.spellings) > FEW_VALUES}
+    if not shrunk:
+        return {}
+    strata = outcome.stratum(probe.target)
+    row_weight = np.bincount(strata, probe.weight) / np.maximum(np.bincount(strata, probe.copies * probe.inflation), 1)
+    design = DesignEffect.of(probe, strata, row_weight)
+    return {feature: design.for_feature(bins, probe, feature) for feature, bins in shrunk.items()}
 
 
 def _search_pairs(plan: ScanPlan, probe: Rows, threshold: float) -> np.ndarray:
@@ -149,11 +166,3 @@ def _centre_and_scale(distribution: Distribution) -> tuple[float, float]:
         return 0.0, 1.0
     median = float(distribution.quantiles(np.array([0.5]))[0])
     return median, float(np.abs(distribution.values[[0, -1]] - median).max()) or 1.0
-
-
-def _target_cuts(target: Distribution) -> np.ndarray:
-    cuts = np.unique(target.quantiles(_TARGET_QUARTILES))
-    cuts = cuts[cuts < target.values[-1]]
-    if len(cuts) > 1 and target.mass[target.values > cuts[-1]].sum() < TOP_STRATUM_SHARE * target.mass.sum():
-        cuts = cuts[:-1]  # ties have left the top quartile nearly empty
-    return cuts if len(cuts) else target.values[-2:-1]

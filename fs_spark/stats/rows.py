@@ -9,6 +9,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+LABEL_BYTES = 83  # of a row, beside its features
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:

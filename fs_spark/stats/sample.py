@@ -11,19 +11,24 @@ import numpy as np
 
 from fs_spark.config.thresholds import STRADDLERS_TESTED
 from fs_spark.inputs.columns import Ids
-from fs_spark.stats.binning import Bins, Distribution, LevelBins, NumberBins
-from fs_spark.stats.rows import Rows, fair_share, place_in_stratum, strata_of
+from fs_spark.stats.rows import fair_share, strata_of
 from fs_spark.stats.seeds import uniform
 
-_CODES = 255  # so that a number fits in a byte
+CODES = 256  # a code is a byte
+_BY_ROW = ("codes", "target", "unit", "time", "part", "row")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Coding:
     """How one feature's values become codes. Code 0 is missing."""
 
     size: int
     values: np.ndarray | None = None  # each code's typical number, NaN for missing and special codes; None for levels
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Coding) or self.values is None or other.values is None:
+            return isinstance(other, Coding) and (self.size, self.categorical) == (other.size, other.categorical)
+        return np.array_equal(self.values, other.values, equal_nan=True)
 
     @property
     def categorical(self) -> bool:
@@ -47,6 +52,15 @@ class Sample:
     searched: int  # how many features these were picked from, which tests against chance must allow for
     time: np.ndarray
     part: np.ndarray
+    row: np.ndarray  # its place in the pool
+
+    def __eq__(self, other: object) -> bool:
+        """By value, so that `refine` fits nothing again when a new read has brought the same pool."""
+        if not isinstance(other, Sample) or self.features != other.features or self.codings != other.codings:
+            return False
+        return all(
+            np.array_equal(getattr(self, name), getattr(other, name)) for name in ("population_weight", *_BY_ROW)
+        )
 
     def __len__(self) -> int:
         return len(self.target)
@@ -54,6 +68,10 @@ class Sample:
     @property
     def width(self) -> int:
         return len(self.codings)
+
+    @property
+    def bytes(self) -> int:
+        return self.population_weight.nbytes + sum(getattr(self, name).nbytes for name in _BY_ROW)
 
     @cached_property
     def strata(self) -> np.ndarray:
@@ -101,11 +119,13 @@ class Sample:
         return float(self.weight.sum() * (terms * residual).sum() / clustered)
 
     def take(self, rows: np.ndarray, inflation: np.ndarray | float = 1.0) -> Sample:
-        by_row = {name: getattr(self, name)[rows] for name in ("codes", "target", "unit", "time", "part")}
+        by_row = {name: getattr(self, name)[rows] for name in _BY_ROW}
         return replace(self, population_weight=self.population_weight[rows] * inflation, **by_row)
 
     def select(self, features: Sequence[int]) -> Sample:
         """Keep the features with these ids, in this order."""
+        if tuple(features) == self.features:
+            return self
         columns = np.array([self.column_of[feature] for feature in features], np.intp)
         codings = tuple(self.codings[column] for column in columns)
         return replace(self, codes=np.take(self.codes, columns, axis=1), codings=codings, features=tuple(features))
@@ -114,12 +134,25 @@ class Sample:
     def column_of(self) -> dict[int, int]:
         return {feature: column for column, feature in enumerate(self.features)}
 
-    def subsample(self, seed: int, most_rows: int, fraction: float = 1.0) -> Sample:
-        """Draw `fraction` of each class, whole units first, and fewer of the large classes to stay in `most_rows`."""
+    def by_column(self) -> np.ndarray:
+        return np.ascontiguousarray(self.codes.T)
+
+    def subsample(self, seed: int, most_rows: int, fraction: float = 1.0, start: float = 0.0) -> Sample:
+        """Draw `fraction` of each class, whole units first, and fewer of the large classes to stay in `most_rows`.
+
+        The seed puts the units on a circle, and `start` is how far round it the draw begins.
+        """
         sizes = np.bincount(self.strata)
         wanted = np.ceil(sizes * fraction)
-        wanted = np.minimum(wanted, fair_share(wanted, most_rows))
-        rows = np.flatnonzero(place_in_stratum(self.strata, uniform(self.unit, seed)) < wanted[self.strata])
+        wanted = np.minimum(wanted, fair_share(wanted, most_rows)).astype(np.intp)
+        if (wanted == sizes).all():
+            return self
+        keys, drawn = (uniform(self.unit, seed) - start) % 1, []
+        for stratum in np.flatnonzero(sizes):
+            own = np.flatnonzero(self.strata == stratum)
+            last = np.partition(keys[own], wanted[stratum] - 1)[wanted[stratum] - 1]
+            drawn.append(np.r_[own[keys[own] < last], own[keys[own] == last]][: wanted[stratum]])
+        rows = np.sort(np.concatenate(drawn))
         return self.take(rows, (sizes / np.maximum(wanted, 1))[self.strata[rows]])
 
     def folds(self, count: int, seed: int) -> list[Fold]:
@@ -166,48 +199,3 @@ class Sample:
 def _places(order: np.ndarray) -> np.ndarray:
     """Return each item's place, given the items in order."""
     return np.argsort(order)
-
-
-@dataclass(frozen=True, eq=False)
-class Coded:
-    sample: Sample
-    bins: list[Bins]  # a code is the number of a bin
-
-    def recode(self, rows: Rows) -> Sample:
-        return _as_sample(rows, self.sample.features, self.bins, self.sample.codings, self.sample.classes)
-
-
-def encode(pool: Rows, kinds: Sequence[tuple[float, ...] | LevelBins], classes: int, features: Ids) -> Coded:
-    """`kinds` holds each number's special codes, and each category's levels."""
-    bins: list[Bins] = []
-    codings = []
-    for feature in features:
-        kind = kinds[feature]
-        fine, coding = (kind, Coding(kind.size)) if isinstance(kind, LevelBins) else _fine_bins(pool, feature, kind)
-        bins.append(fine)
-        codings.append(coding)
-    return Coded(_as_sample(pool, features, bins, tuple(codings), classes), bins)
-
-
-def _as_sample(rows: Rows, features: Ids, bins: list[Bins], codings: tuple[Coding, ...], classes: int) -> Sample:
-    widest = max((coding.size for coding in codings if coding.categorical), default=0)
-    by_column = np.empty((len(features), len(rows)), np.uint8 if widest <= _CODES else np.uint16)
-    for column, feature in enumerate(features):
-        by_column[column] = bins[column].locate(rows.column(feature))
-    codes, labels = np.ascontiguousarray(by_column.T), (rows.target, classes, rows.weight, rows.unit)
-    return Sample(codes, codings, *labels, features, len(features), rows.time, rows.part)
-
-
-def _fine_bins(pool: Rows, feature: int, specials: tuple[float, ...]) -> tuple[NumberBins, Coding]:
-    """Cut a number finely enough that models lose nothing; each bin stands for its middle value."""
-    distribution, room = Distribution.of(pool.column(feature), pool.weight, specials), _CODES - 1 - len(specials)
-    distinct = distribution.values if len(distribution.values) else np.zeros(1)
-    ends = np.arange(len(distinct))
-    if len(distinct) > room:
-        # No value may use up many cuts, or a column of mostly zeros would have few left for the rest.
-        capped = Distribution(ends, np.minimum(distribution.mass, distribution.mass.sum() / room))
-        ends = np.unique(np.r_[capped.quantiles(np.arange(1, room) / room), ends[-1]])
-    middles = distinct[(np.r_[0, ends[:-1] + 1] + ends) // 2]
-    middles = middles - middles[len(middles) // 2]
-    typical = np.r_[np.full(1 + len(specials), np.nan), middles / (np.abs(middles).max() or 1.0)]
-    return NumberBins(distinct[ends[:-1]], specials), Coding(len(typical), typical.astype(np.float32))

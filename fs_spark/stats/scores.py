@@ -1,5 +1,6 @@
 """Scores of predictions. A prediction has a column per response: the value, the event or each class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from fs_spark.stats.sample import Sample
 
 Z_95 = 1.959964
 _LEAST_PROBABILITY = 1e-4
+_CURVE_POINTS = 7
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,21 @@ def headline_score(sample: Sample, predicted: np.ndarray) -> Score:
         return Score(metric, value, value, value)
     low, high = special.expit(special.logit(value) + np.array([-1, 1]) * Z_95 * error / (value * (1 - value)))
     return Score(metric, value, float(low), float(high))
+
+
+def mean_score(scores: Sequence[Score], independent: int) -> Score:
+    """Average the scores of several models, whose rows are worth so many `independent` sets."""
+    known = np.array([(each.value, each.low, each.high) for each in scores if not np.isnan(each.value)])
+    value, low, high = known.mean(axis=0) if len(known) else (np.nan,) * 3
+    narrowing = np.sqrt(independent)
+    return Score(scores[0].metric, value, value - (value - low) / narrowing, value + (high - value) / narrowing)
+
+
+def spaced_sizes(largest: int) -> list[int]:
+    """Return the lengths of list that a curve shows, closer together among the short ones."""
+    if largest <= _CURVE_POINTS:
+        return list(range(1, largest + 1))
+    return sorted({round(size) - 3 for size in np.geomspace(4, largest + 3, _CURVE_POINTS).tolist()})
 
 
 def _auc_and_influence(hits: np.ndarray, scores: np.ndarray, weight: np.ndarray) -> tuple[float, np.ndarray]:

@@ -1,5 +1,6 @@
 """Conclude, from the tally of every row, what each feature has to do with the target."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,12 @@ import numpy as np
 from fs_spark.config.thresholds import FEW_VALUES, RARE_LEVEL_ROWS
 from fs_spark.stats.association import correlation_ratio, cramers_v, pearson
 from fs_spark.stats.binning import PARSING_ERROR, LevelBins, NumberBins
+from fs_spark.stats.dependence import DesignEffect
+from fs_spark.stats.many_levels import LevelEffects
 from fs_spark.stats.plan import ScanPlan
 from fs_spark.stats.rows import Rows
 from fs_spark.stats.tally import Tally
-from fs_spark.stats.woe import chance_p_value, merge, monotone_groups, weight_of_evidence
+from fs_spark.stats.woe import chance_p_value, credibility, merge, monotone_groups, weight_of_evidence
 
 
 @dataclass(frozen=True)
@@ -23,15 +26,16 @@ class Bin:
     spellings: list[str] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FeatureStatistics:
     bins: list[Bin]
+    groups: np.ndarray  # the bin that each of the plan's bins went to; -1 if no training row is in it
     counts: np.ndarray  # (bins, strata), training rows
-    by_period: np.ndarray  # (bins, periods, strata), the hold-out's periods too
     target_mean: np.ndarray  # per bin; the event rate for classes
     woe: np.ndarray  # (bins, strata)
     bin_iv: np.ndarray
     distinct_bins: int  # before any were merged
+    independent_rows: np.ndarray  # by stratum: what the training rows are worth as evidence on this feature
     correlation: float
     correlation_kind: str
     p_value: float
@@ -45,33 +49,17 @@ class FeatureStatistics:
         return float(self.counts[0].sum() / self.counts.sum()) if self.bins[0].kind == "missing" else 0.0
 
 
-def design_effect(pool: Rows, strata: np.ndarray, stratum_weight: np.ndarray | None = None) -> float:
-    """Return how much weight is worth one independent row, given weights, groups and repeated rows.
-
-    This is the variance of a score test for a feature that is constant within each unit, over what it would be
-    for independent rows of weight 1. With `stratum_weight`, each weight is first divided by its stratum's.
-    """
-    weight = pool.weight if stratum_weight is None else pool.weight / stratum_weight[strata]
-    units = np.unique(pool.unit, return_inverse=True)[1]
-    clustered = plain = 0.0
-    for stratum in np.unique(strata):
-        residual = (strata == stratum) - np.average(strata == stratum, weights=weight)
-        terms = weight * residual
-        alone = (terms**2 / pool.inflation).sum()
-        clustered += alone + max(0.0, (np.bincount(units, terms) ** 2).sum() - (terms**2).sum())
-        plain += weight @ residual**2
-    return float(clustered / plain) if plain else 1.0
-
-
-def conclude(plan: ScanPlan, tally: Tally, pool: Rows, monotonic: bool = False) -> list[FeatureStatistics]:
+def conclude(
+    plan: ScanPlan, tally: Tally, sample: Rows, effects: Mapping[int, LevelEffects], monotonic: bool = False
+) -> list[FeatureStatistics]:
     """Floors, smoothing and p-values count rows, so weights that only balance the classes change none of them."""
     weights, rows = tally.counts[: plan.starts[1]].sum(axis=0), tally.rows[0]
-    row_weight = np.divide(weights, rows, out=np.ones(plan.strata), where=rows > 0)
-    independent_row = row_weight * design_effect(pool, plan.stratum(pool.target), row_weight)
+    row_weight = np.divide(weights, rows, out=np.ones(len(rows)), where=rows > 0)
+    design = DesignEffect.of(sample, plan.outcome.stratum(sample.target), row_weight)
     bin_rows = np.r_[np.zeros(plan.starts[len(plan.number_bins)]), tally.level_rows]
     statistics = []
     for feature, bins in enumerate(plan.bins):
-        span = slice(plan.starts[feature], plan.starts[feature + 1])
+        span = plan.span(feature)
         counts = tally.counts[span]
         if isinstance(bins, NumberBins):
             plain = _number_groups(bins, counts, monotonic=False)
@@ -87,17 +75,29 @@ def conclude(plan: ScanPlan, tally: Tally, pool: Rows, monotonic: bool = False) 
         merged = _merge_kept(counts, groups)
         outcome = merged[:, -1] if plan.classes else _merge_kept(tally.target_sums[0, span], groups)
         mean = outcome / merged.sum(axis=1)
+
+        repetition = design.for_feature(bins, sample, feature)
+        independent = _merge_kept(counts, plain) / (row_weight * repetition)
+        p_value = chance_p_value(independent, ordered, not plan.classes)
+        if feature in effects:
+            p_value = min(1.0, 2 * min(p_value, effects[feature].p_value))
+        woe, bin_iv = weight_of_evidence(merged, row_weight)
+        if feature in plan.repetition:
+            share, safe = credibility(merged / (row_weight * plan.repetition[feature]))
+            woe, bin_iv = woe * (share * safe)[:, None] + 0.0, bin_iv * share
         statistics.append(
             FeatureStatistics(
                 labels,
+                groups,
                 merged,
-                _by_period(tally.by_period[span], groups),
                 mean if plan.classes else mean * plan.scale[-1] + plan.centre[-1],
-                *weight_of_evidence(merged, row_weight),
+                woe,
+                bin_iv,
                 int((counts.sum(axis=1) > 0).sum()),
+                rows / repetition,
                 value,
                 kind,
-                chance_p_value(_merge_kept(counts, plain) / independent_row, ordered, not plan.classes),
+                p_value,
             )
         )
     return statistics
@@ -106,11 +106,6 @@ def conclude(plan: ScanPlan, tally: Tally, pool: Rows, monotonic: bool = False) 
 def _merge_kept(counts: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Merge by group; group -1 holds the bins that no training row is in."""
     return merge(counts[groups >= 0], groups[groups >= 0])
-
-
-def _by_period(counts: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """As `_merge_kept`, with one more bin for what only later periods hold."""
-    return np.concatenate([_merge_kept(counts, groups), counts[groups < 0].sum(axis=0, keepdims=True)])
 
 
 def _number_groups(bins: NumberBins, counts: np.ndarray, monotonic: bool) -> np.ndarray:

@@ -7,11 +7,13 @@ from dataclasses import dataclass, fields, replace
 from functools import reduce
 
 import numpy as np
+from scipy import sparse
 
 from fs_spark.stats.plan import ScanPlan
 from fs_spark.stats.rows import Rows
 
 _CHUNK_CELLS = (2**17, 2**20)  # the fewest and the most that are tallied at once
+_NOTHING = sparse.csr_array((1, 1))
 _CELLS_PER_PAIR = 2_000  # a pair with a category costs about as much to start on
 
 
@@ -23,11 +25,13 @@ class Tally:
     period_rows: np.ndarray  # (training and hold-out, periods), unweighted
     level_rows: np.ndarray  # (bins of all categories,), unweighted
     counts: np.ndarray  # (bins of all features, strata)
-    by_period: np.ndarray  # (bins of all features, periods, strata)
-    target_sums: np.ndarray  # (2, bins of all features): y and y^2, for regression
+    by_period: sparse.csr_array  # (bins of all features, periods x strata)
+    target_sums: np.ndarray  # (3, bins of all features), for regression: y, y^2, and y as the models see it
+    outliers: int  # rows of a regression target
     moments: np.ndarray  # (numbers, terms): see `_moments`
     numeric_pairs: np.ndarray
     other_pairs: np.ndarray
+    level_sums: sparse.csr_array  # of the categories of many levels
 
     def __add__(self, other: Tally) -> Tally:
         return Tally(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
@@ -35,14 +39,16 @@ class Tally:
 
 def tally_rows(plan: ScanPlan, rows: Rows) -> Tally:
     levels, step = plan.locate_levels(rows), _chunk_rows(plan)
+    level_sums = plan.many_levels.sums(rows, plan.outcome)
     rows = replace(rows, texts=rows.texts[:0])
     chunks = (slice(start, start + step) for start in range(0, max(len(rows), 1), step))
-    return reduce(operator.add, (_tally_chunk(plan, rows.take(chunk), levels[chunk]) for chunk in chunks))
+    tally = reduce(operator.add, (_tally_chunk(plan, rows.take(chunk), levels[chunk]) for chunk in chunks))
+    return replace(tally, level_sums=level_sums)
 
 
 def _chunk_rows(plan: ScanPlan) -> int:
     """Few enough to stay in the CPU's cache, unless what every chunk costs, whatever its size, outweighs that."""
-    counts = (1 + _periods(plan)) * plan.strata * int(plan.starts[-1])
+    counts = (1 + _periods(plan)) * plan.outcome.strata * int(plan.starts[-1])
     fixed_cells = counts + _CELLS_PER_PAIR * len(plan.pairs.others)
     return max(256, int(np.clip(4 * fixed_cells, *_CHUNK_CELLS)) // len(plan.bins))
 
@@ -53,7 +59,7 @@ def _periods(plan: ScanPlan) -> int:
 
 def _tally_chunk(plan: ScanPlan, rows: Rows, levels: np.ndarray) -> Tally:
     values, usable = plan.centred(rows.numbers)
-    width, all_bins, strata, periods = len(plan.number_bins), int(plan.starts[-1]), plan.strata, _periods(plan)
+    width, all_bins, strata, periods = len(plan.number_bins), int(plan.starts[-1]), plan.outcome.strata, _periods(plan)
     slots = np.empty((len(rows), len(plan.bins)), np.intp)
     plan.locate_numbers(rows.numbers, usable, slots[:, :width])
     slots[:, width:] = levels + plan.starts[width:-1]
@@ -65,18 +71,19 @@ def _tally_chunk(plan: ScanPlan, rows: Rows, levels: np.ndarray) -> Tally:
     def rows_by_side(index: np.ndarray, size: int) -> np.ndarray:
         return np.bincount(rows.held * size + index, rows.copies, 2 * size).reshape(2, size)
 
-    weight, stratum = rows.weight * ~rows.held, plan.stratum(rows.target)
+    weight, stratum = rows.weight * ~rows.held, plan.outcome.stratum(rows.target)
     target = (rows.target - plan.centre[-1]) / plan.scale[-1]
-    target_sums = np.array([sum_by_slot(weight * target**power) for power in (() if plan.classes else (1, 2))])
+    amounts = () if plan.classes else (target, target**2, plan.outcome.for_models(rows.target))
+    target_sums = np.array([sum_by_slot(weight * amount) for amount in amounts])
     first_level, copies = int(plan.starts[width]), (rows.copies * ~rows.held).repeat(len(plan.level_bins))
     level_rows = np.bincount(slots[:, width:].ravel() - first_level, copies, all_bins - first_level)
-    slots += (stratum * all_bins)[:, None]
-    counts = sum_by_slot(weight, strata).reshape(strata, all_bins).T
-    period_rows, by_period = np.zeros((2, 0)), np.zeros(0)
+    period_rows, by_period = np.zeros((2, 0)), _NOTHING
     if plan.periods:
         period = plan.periods.locate(rows.time)
-        slots += (period * strata * all_bins)[:, None]
-        period_rows, by_period = rows_by_side(period, periods), sum_by_slot(rows.weight, periods * strata)
+        period_rows = rows_by_side(period, periods)
+        by_period = _sparse_sums(slots, period * strata + stratum, rows.weight, (all_bins, periods * strata))
+    slots += (stratum * all_bins)[:, None]
+    counts = sum_by_slot(weight, strata).reshape(strata, all_bins).T
 
     ranked = plan.ranks.of_features(rows.numbers, usable) if plan.ranks else values
     pair_sums = plan.pairs.numeric_sums(ranked, usable, weight)
@@ -87,12 +94,22 @@ def _tally_chunk(plan: ScanPlan, rows: Rows, levels: np.ndarray) -> Tally:
         period_rows,
         level_rows,
         counts,
-        by_period.reshape(periods, strata, all_bins).transpose(2, 0, 1),
+        by_period,
         target_sums,
+        int(rows.copies @ (plan.outcome.is_outlier(rows.target) & ~rows.held)),
         _moments(plan, values if plan.classes > 2 else ranked, usable, rows.target, weight),
         pair_sums,
         plan.pairs.other_sums(values, usable, levels, weight),
+        _NOTHING,
     )
+
+
+def _sparse_sums(slots: np.ndarray, layer: np.ndarray, weight: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """Sum the weights by slot and by each row's layer, in memory that grows with what occurs."""
+    weights, layers = weight.repeat(slots.shape[1]), layer.repeat(slots.shape[1])
+    if shape[0] * shape[1] > slots.size:
+        return sparse.csr_array((weights, (slots.ravel(), layers)), shape)
+    return sparse.csr_array(np.bincount(slots.ravel() * shape[1] + layers, weights, shape[0] * shape[1]).reshape(shape))
 
 
 def _moments(plan: ScanPlan, x: np.ndarray, usable: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:

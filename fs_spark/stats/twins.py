@@ -1,5 +1,7 @@
 """How nearly two features say the same thing, whatever their types."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy import special
 
@@ -9,12 +11,12 @@ from fs_spark.stats.design import rank_matrix
 from fs_spark.stats.sample import Sample
 
 
-def similarities(sample: Sample) -> np.ndarray:
+def similarities(sample: Sample, associated: Iterable[tuple[int, int]]) -> np.ndarray:
     """Return a symmetric matrix that is 1 where each of two features determines the other.
 
     Two numbers: their rank correlation, which one outlier cannot inflate, times the share of rows in which both are
     present or both absent. A category and another feature: the weaker of the two directions, so that a region is no
-    twin of its towns.
+    twin of its towns. That takes a table for each pair, so only the `associated` pairs of columns are measured.
     """
     ranks, shares = rank_matrix(sample), (sample.weight / sample.weight.sum()).astype(np.float32)[:, None]
     present = np.column_stack(
@@ -28,11 +30,13 @@ def similarities(sample: Sample) -> np.ndarray:
     matrix = np.abs((ranks * shares).T @ ranks) / np.sqrt(np.maximum(spread * spread.T, 1e-20)) * agreement
 
     entropies = np.array([_entropy(np.bincount(codes, sample.weight)) for codes in sample.codes.T])
-    for category in (feature for feature, coding in enumerate(sample.codings) if coding.categorical):
-        for other in range(sample.width):
-            if other > category or not sample.codings[other].categorical:
-                value = _category_similarity(sample, category, other, ranks[:, other], entropies)
-                matrix[category, other] = matrix[other, category] = value
+    categorical = np.array([coding.categorical for coding in sample.codings])
+    matrix[categorical] = matrix[:, categorical] = 0
+    for pair in associated:
+        other, category = sorted(pair, key=categorical.__getitem__)
+        if categorical[category]:
+            value = _category_similarity(sample, category, other, ranks[:, other], entropies)
+            matrix[category, other] = matrix[other, category] = value
     np.fill_diagonal(matrix, 1)
     return np.minimum(matrix, 1).astype(float).round(5)
 

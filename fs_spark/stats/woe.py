@@ -7,6 +7,7 @@ The last stratum is the event.
 import numpy as np
 from scipy import special
 
+from fs_spark.config.thresholds import CLEAR_ALPHA, RELIABLE_BESIDE_BEST, RELIABLE_LEVEL
 from fs_spark.stats.binning import mid_ranks
 
 
@@ -33,6 +34,28 @@ def weight_of_evidence(counts: np.ndarray, row_weight: np.ndarray | float = 1.0)
     others = shares(sizes - counts, totals.sum() - totals, rows.sum() - stratum_rows)
     woe = np.log(events / others)
     return woe, ((events - others) * woe) @ prior
+
+
+def credibility(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the share of each level's WoE that is signal, and mark the levels whose WoE is safe to use.
+
+    This is Buhlmann's credibility: the levels differ by as much as their chi-square exceeds chance. `counts` must be
+    in effective rows.
+    """
+    counts = counts[:, counts.sum(axis=0) > 0]
+    (levels, strata), sizes = counts.shape, counts.sum(axis=1)
+    if levels < 2 or strata < 2:
+        return np.zeros(levels), np.zeros(levels, bool)
+    expected = np.outer(sizes, counts.sum(axis=0)) / counts.sum()
+    pearson = ((counts - expected) ** 2 / expected).sum(axis=1)
+    deviance = 2 * special.xlogy(counts, counts / expected).sum(axis=1)
+    excess = max(pearson.sum() / (strata - 1) - (levels - 1), 0.0)
+    signal = sizes * excess / (sizes.sum() - sizes @ sizes / sizes.sum())
+    share = signal / (1 + signal)
+    stands_out = special.chdtrc(strata - 1, np.clip(deviance, 0, pearson)) * levels <= CLEAR_ALPHA
+    share[stands_out] = np.maximum(share, 1 - (strata - 1) / np.maximum(pearson, strata))[stands_out]
+    differ = special.chdtrc((levels - 1) * (strata - 1), pearson.sum()) <= CLEAR_ALPHA
+    return share, share >= min(RELIABLE_LEVEL, RELIABLE_BESIDE_BEST * share.max() if differ else 1.0)
 
 
 def monotone_groups(counts: np.ndarray) -> np.ndarray:

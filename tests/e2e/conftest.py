@@ -17,7 +17,13 @@ from tests.samples import planted
 
 BIN = Path(sys.executable).parent
 ENVIRONMENT = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
-QUICK_SETTINGS = ("sampling.replicates=2", "sampling.pool_rows=1200", "boruta.trials=12", "boruta_shap.trials=12")
+QUICK_SETTINGS = (
+    "sampling.replicates=2",
+    "sampling.pool_rows=1200",
+    "boruta.trials=12",
+    "boruta_shap.trials=12",
+    "vote.folds=2",
+)
 ALL_TABLES_LARGE = {"PYTHONPATH": str(ROOT / "tests" / "e2e" / "all_tables_large")}
 QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m -XX:MetaspaceSize=256m"
 QUICK_OPTIONS = [f"--set={setting}" for setting in QUICK_SETTINGS]

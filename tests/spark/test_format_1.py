@@ -95,5 +95,6 @@ def test_a_stored_run_on_a_dataframe_is_refined_once_it_is_given_that(stored):
 
 def test_an_old_dataframe_run_is_not_passed_off_as_a_retry(stored):
     settings = fs_spark.load(stored / "out", "frame").config | {"output": stored / "out"}
+    del settings["sampling"], settings["vote"]  # their defaults have changed, which must not make it another question
     with pytest.raises(OutputError, match="nothing shows that these are its rows"):
         fs_spark.select_features(pd.read_parquet(stored / "loans.parquet")[:900], **settings)

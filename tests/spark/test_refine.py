@@ -9,10 +9,15 @@ import fs_spark
 from fs_spark.config import thresholds
 from fs_spark.errors import FsSparkError
 from fs_spark.outputs.schemas import SCHEMAS
-from tests.samples import DRIVERS, FILTERS_ONLY, assert_same_tables, planted
+from tests.samples import DRIVERS, FILTERS_ONLY, assert_same_tables, by_feature, planted
 
 pytestmark = pytest.mark.usefixtures("tiny_tables")
-SETTINGS = {"methods": ["iv", "lasso", "sfs"], "exclude": ["n3"], "sampling": {"replicates": 1, "pool_rows": 1000}}
+SETTINGS = {
+    "methods": ["iv", "lasso", "sfs"],
+    "exclude": ["n3"],
+    "sampling": {"replicates": 1, "pool_rows": 1000},
+    "vote.folds": 2,
+}
 READS = {"read", "count", "sample", "plan", "scan"}
 
 
@@ -54,6 +59,13 @@ def test_it_runs_only_what_a_change_touches_and_gives_what_a_fresh_run_gives(fir
     assert refined.run | varying == fresh.run | varying
     assert (stages(fresh) - stages(refined)) & {*READS, "screen", "fit"} == spared
     assert set(first.selected) == DRIVERS
+
+
+def test_what_a_feature_adds_comes_from_every_row_although_the_pool_holds_few(first):
+    whole = first.refine(sampling={"pool_rows": None})
+    assert first.run["sampled_rows"] == 1000 < whole.run["sampled_rows"] == first.run["training_rows"]
+    from_read, from_pool = (by_feature(each).adds[sorted(DRIVERS)] for each in (first, whole))
+    np.testing.assert_allclose(from_read, from_pool, rtol=0.02)
 
 
 def test_changes_add_up_and_one_method_is_fitted_again_alone(first):

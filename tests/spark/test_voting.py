@@ -10,7 +10,7 @@ from pyspark.ml.classification import LogisticRegression
 from pyspark.ml.feature import VectorAssembler
 
 from fs_spark import select_features
-from fs_spark.errors import ConfigError, MethodError
+from fs_spark.errors import ConfigError, FsSparkError, MethodError
 from fs_spark.inputs.pandas_frames import from_pandas
 from fs_spark.methods import METHODS
 from fs_spark.methods.base import Method, MethodParams, Selection
@@ -77,6 +77,15 @@ def test_the_number_of_spark_jobs_grows_with_neither_columns_nor_methods(spark):
         return len(spark.sparkContext.statusTracker().getJobIdsForGroup(group))
 
     assert 0 < jobs(3, ["iv", "lasso"]) == jobs(60, ["correlation", "iv", "beta", "lasso", "sfs"]) <= 14
+
+
+def test_each_part_gets_its_own_rows_however_small_the_pool(large_tables):
+    frame = planted(rows=6000).assign(region=np.repeat(["north", "south", "isles"], [4000, 1850, 150]))
+    sampling = {"scheme": "partition", "column": "region", "rows": 500, "pool_rows": 200}
+    result = select_features(frame, target="y", methods=["beta"], sampling=sampling, **MAJORITY)
+    assert sorted(result.table("fits").rows) == [150, 500, 500]
+    with pytest.raises(FsSparkError, match=r"sampling\.column.* 200"):
+        select_features(frame.assign(region=np.arange(6000) % 300), target="y", sampling=sampling)
 
 
 def test_it_is_a_pipeline_stage_that_can_be_saved(spark, tmp_path):

@@ -12,7 +12,8 @@ import pytest
 import fs_spark
 from fs_spark import demo
 from fs_spark.cli import main
-from fs_spark.methods import METHODS
+from fs_spark.cli.results import print_result
+from fs_spark.cli.text import open_console
 from fs_spark.outputs.schemas import FORMAT_VERSION, SCHEMAS
 from tests.conftest import ROOT
 from tests.other_reader import read_table
@@ -60,12 +61,20 @@ def test_the_holdout_scores_each_list_with_an_interval(result):
     assert 0.5 < result.run["stability"] <= 1
 
 
+def test_the_expected_false_picks_are_in_the_terminal_and_the_report(result, capsys):
+    expected = result.run["expected_false_picks"]
+    assert 0 <= expected <= 0.1 * len(result.selected)
+    print_result(open_console(), result, {})
+    assert f"Expected false picks: {expected:.1f}" in capsys.readouterr().out
+    assert f"<b>{expected:.1f}</b>expected false picks" in result.report()
+
+
 def test_another_delta_reader_sees_every_table(output):
     tables = {name: read_table(output, name, "full") for name in SCHEMAS}
     assert {name: set(table) for name, table in tables.items()} == {
         name: set(each.columns) for name, each in SCHEMAS.items()
     }
-    assert len(tables["votes"]) == 23 * len(METHODS)
+    assert len(tables["votes"]) == 23 * 8
     assert (tables["fits"].status == "ok").all()
     summed = tables["bins"].groupby("feature").iv.sum()
     np.testing.assert_allclose(tables["statistics"].set_index("feature").iv[summed.index], summed)

@@ -20,17 +20,17 @@ def test_the_demos_drivers_are_selected_and_each_other_column_has_its_reason():
     selection = by_feature(result)
     assert sorted(name.removesuffix("_rescaled") for name in result.selected) == sorted([*demo.DRIVERS, "region"])
     reasons = {
-        "utilisation": r"Selected: all 8 methods voted for it, and shuffling it costs \d+% of the model's gain\.",
-        "term_months": r"Selected: .* it predicts together with loan_amount\.",
+        "utilisation": r"Selected: it holds \d+% of what the trees explain; all 8 methods voted for it\.",
+        "term_months": r"Selected: it predicts together with loan_amount, .*",
         "region": r"Kept on request; no method voted for it\.",
-        "dependants": r"Dropped: no method voted for it.*",
+        "dependants": r"Dropped: .* could be luck .* On all 6,\d+ training rows it would add nothing .*",
         "loan_id": r"Set aside: it looks like an identifier: .* Name it in `keep` if it is sound\.",
         "recovered_amount": r"Set aside: it is a likely leak: it is filled only where the target is '1'\..*",
         "channel": r"Not a candidate: it is excluded\.",
     }
     assert [name for name, reason in reasons.items() if not re.fullmatch(reason, selection.reason[name])] == []
     [twin] = selection.reason[selection.status == "duplicate"]
-    assert re.fullmatch(r"Dropped as a near-duplicate of bureau_score\w* \(0\.99\d\), which stays\.", twin)
+    assert re.fullmatch(r"Dropped as a near-duplicate of bureau_score\w* \(0\.99\d\), which stays\. .*", twin)
     assert "channel" not in {*result.table("votes").feature, *result.table("bins").feature}
 
 
@@ -124,7 +124,7 @@ def test_many_levelled_noise_identifiers_and_leaks_are_not_selected_unless_kept(
     ]
     assert selection.duplicate_of.dropna().isin(result.selected).tolist() == [True, True]
     kept = decide(frame, keep=["flipped", "n1"], **FILTERS_ONLY)
-    assert set(kept.selected[:2]) == {"flipped", "n1"}
+    assert {"flipped", "n1"} < set(kept.selected)
     assert "Kept on request, although it is a likely leak" in by_feature(kept).reason["flipped"]
 
 

@@ -8,11 +8,14 @@ import pandas as pd
 import pytest
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression
+from sklearn.metrics import mutual_info_score
 
+from fs_spark.config.loading import load_config
 from fs_spark.config.settings import Sampling
 from fs_spark.methods import METHODS
 from fs_spark.methods.beta import coefficients
 from fs_spark.methods.estimators import Estimator, Problem, fit_trees
+from fs_spark.methods.mrmr import mutual_information
 from fs_spark.selection.fits import draw_replicate
 from fs_spark.stats.design import linear_design
 from tests.samples import DRIVERS, TASKS, coin, picks, planted, sample_of
@@ -77,12 +80,22 @@ def test_a_bootstrap_confirms_the_driver_and_no_noise_as_a_subsample_does():
     sample, boruta = sample_of(frame)[0], METHODS["boruta"]
 
     def confirmed(scheme):
-        replicates = [draw_replicate(sample, Sampling(scheme=scheme), 0, number) for number in range(5)]
+        replicates = [draw_replicate(sample, sample.features, Sampling(scheme=scheme), 0, n) for n in range(5)]
         assert all(len(np.unique(each.unit)) == len(each) for each in replicates)
         votes = np.mean([boruta.select(each, boruta.params(), seed=0, threads=1).picked for each in replicates], axis=0)
         return np.flatnonzero(votes > 0.5).tolist()
 
     assert confirmed("bootstrap") == confirmed("subsample") == [0]
+
+
+def test_mrmr_passes_over_a_twin_and_its_information_is_scikit_learns():
+    frame = planted()
+    chosen = picks(METHODS["mrmr"], frame.assign(twin=frame.amount + frame.n1 / 50), n=3)
+    assert len(chosen & {"amount", "twin"}) == 1
+    assert chosen - {"amount", "twin"} == {"gap", "grade"}
+    grade, target = pd.factorize(frame.grade)[0], frame.y.to_numpy()
+    assert mutual_information(grade, target, np.ones(1200)) == (pytest.approx(mutual_info_score(grade, target)), 3)
+    assert "mrmr" not in load_config({"target": "y"}).methods
 
 
 @every_estimator

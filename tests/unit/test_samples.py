@@ -1,6 +1,7 @@
 """Samples, folds, encodings and the scores of predictions."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ def test_trees_get_few_bins_in_order_with_gaps_and_rare_flags_apart():
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"gappy": random.normal(size=3000), "flag": np.arange(3000) == 7, "y": np.arange(3000) % 2})
     frame.loc[:1, "gappy"] = np.nan
-    gappy, flag = tree_matrix(sample_of(frame.astype(float))[0], seed=0).T
+    gappy, flag = tree_matrix(sample_of(frame.astype(float))[0]).T
     assert set(gappy) == set(range(31))
     assert np.flatnonzero(gappy == 0).tolist() == [0, 1]
     assert (np.diff(gappy[2:][frame.gappy[2:].argsort()]) >= 0).all()
@@ -74,7 +75,7 @@ def test_a_subsample_keeps_rare_events_and_its_weights_restore_their_share():
 def test_partitions_are_disjoint_and_cover_the_pool(by_column):
     sample = replace(sample_of(planted())[0], part=np.arange(1200) % 3)
     settings = Sampling(scheme="partition", column="part" if by_column else None)
-    parts = [draw_replicate(sample, settings, 0, number).unit for number in range(3)]
+    parts = [draw_replicate(sample, sample.features, settings, 0, number).unit for number in range(3)]
     assert sorted(np.concatenate(parts)) == list(range(1200))
     assert (parts[1] % 3 == 1).all() == by_column
 
@@ -136,6 +137,6 @@ def test_twins_must_determine_each_other():
     )
     frame.loc[0, ["n1", "n2"]] = 1e9  # Pearson's r is now 1
     sample, names = sample_of(frame)
-    matrix = pd.DataFrame(similarities(sample), names, names)
+    matrix = pd.DataFrame(similarities(sample, combinations(range(sample.width), 2)), names, names)
     assert min(matrix.amount.curved, matrix.grade.renamed, matrix.grade.numbered) > 0.999
     assert max(matrix.grade.coarser, matrix.grade.flag, matrix.n1.n2) < 0.8

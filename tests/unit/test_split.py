@@ -24,7 +24,7 @@ def holdout_of(result):
 
 
 def samples_of(result):
-    return result.decision.measured.pool, result.decision.holdout.sample
+    return result.decision.measured.sample, result.decision.holdout.sample
 
 
 @pytest.mark.parametrize(

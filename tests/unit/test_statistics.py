@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import sparse, stats
 
 from fs_spark.stats.association import pearson
 from fs_spark.stats.tally import tally_rows
@@ -36,7 +36,8 @@ def test_merged_parts_equal_the_whole(table, parts, spearman):
     pieces = np.array_split(np.random.default_rng(0).permutation(len(frame)), parts)
     merged, whole = reduce(add, (tally_rows(plan, pool.take(piece)) for piece in pieces)), tally_rows(plan, pool)
     for part in fields(whole):
-        np.testing.assert_allclose(getattr(merged, part.name), getattr(whole, part.name), atol=1e-9)
+        difference = getattr(merged, part.name) - getattr(whole, part.name)
+        np.testing.assert_allclose(difference.data if sparse.issparse(difference) else difference, 0, atol=1e-9)
 
 
 @given(dirty_tables(), st.booleans())
@@ -47,7 +48,7 @@ def test_bins_hold_every_row_and_iv_is_their_sum(table, monotonic):
         assert len(each.bins) == len(each.counts)
         assert np.isfinite(each.woe).all()
         assert 0 <= each.p_value <= 1
-        if classes == 2 and each.counts.all():
+        if classes == 2 and each.counts.all() and frame.level.nunique() <= 20:  # among more, IV allows for chance
             others, events = (each.counts / each.counts.sum(axis=0)).T
             assert each.iv == pytest.approx(((events - others) * np.log(events / others)).sum())
 
