@@ -8,6 +8,7 @@ REQUIRED = [
     "lightgbm>=4.1",
     "matplotlib>=3.7",
     "numpy>=1.23.5",
+    "openpyxl>=3.1",
     "pandas>=1.5.3",
     "psutil>=5.9",
     "pyarrow>=14.0.1",
@@ -17,6 +18,8 @@ REQUIRED = [
     "scikit-learn>=1.3",
     "scipy>=1.11.1",
     "shap>=0.44",
+    "sqlglot>=26",
+    "xxhash>=3",
 ]
 XGBOOST = ["xgboost-cpu>=2.1; platform_system != 'Darwin'", "xgboost>=2.1; platform_system == 'Darwin'"]
 # Installing Spark on Databricks breaks the platform's own session, so it is an extra.
@@ -26,14 +29,18 @@ DEV = [
     "catboost>=1.2",
     "databricks-sdk",
     "deltalake<2",
+    "duckdb",
     "hypothesis",
     "import-linter",
     "mypy",
+    "optbinning",
     "playwright",
+    "pypdf",
     "pyspark[connect]",
     "pytest",
     "pytest-xdist>=3.8",
     "ruff",
+    "statsmodels",
     "types-PyYAML",
     "types-psutil",
 ]

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from fs_spark.errors import FsSparkError, FsSparkWarning
 
 if TYPE_CHECKING:
-    from fs_spark.api import load, select_features
+    from fs_spark.api import compare, load, select_features
     from fs_spark.result import Result
 
-__all__ = ["FsSparkError", "FsSparkWarning", "Result", "load", "select_features"]
+__all__ = ["FsSparkError", "FsSparkWarning", "Result", "compare", "load", "select_features"]
 
 
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
     from fs_spark.inputs.source import Source
+    from fs_spark.outputs.comparison import Comparison
 
     Data: TypeAlias = DataFrame | pd.DataFrame | None
 
@@ -81,7 +83,12 @@ def load(
     from fs_spark.outputs.store import Store
 
     tables = Store(spark, str(output)).read(run_id, name)
-    return Result(tables, spark, partial(_refine_stored, spark, tables["runs"].to_pylist()[0]))
+    return Result(tables, spark, _refine_stored)
+
+
+def compare(before: Result, after: Result) -> Comparison:
+    """Tell what changed between two results: the list, its bins, the settings and the scores."""
+    return before.compare(after)
 
 
 def run(
@@ -104,7 +111,7 @@ def run(
     report = config.report or (default_report(config.output) if config.output else None)
     if report:
         check_report(report)
-    refine = partial(_refine, spark, config, data, stage.calls)
+    refine = _RefineInMemory(config, data, stage.calls)
     with _hiding_secrets_of(config.filter), explained(FsSparkError, "Spark failed"):
         source = stage("read", open_input, spark, data, config.only(Opening), config.declared)
         config = config.spelled_as(source.columns)
@@ -149,17 +156,25 @@ def run(
     return result, report
 
 
-def _refine(
-    spark: SparkSession, config: Config, data: Data, calls: Sequence[Call], other: Data, settings: Mapping[str, Any]
-) -> Result:
-    changed = load_config(settings, base=config.model_dump() | _NOT_INHERITED)
-    if other is not None or "input" in settings:
-        data, calls = other, ()
-    return run(spark, changed, Progress(), data, calls)[0]
+@dataclass(frozen=True, eq=False)
+class _RefineInMemory:
+    config: Config
+    data: Data
+    calls: Sequence[Call]
+
+    def __call__(self, result: Result, other: Data, settings: Mapping[str, Any]) -> Result:
+        changed = load_config(settings, base=self.config.model_dump() | _NOT_INHERITED)
+        data, calls = (other, ()) if other is not None or "input" in settings else (self.data, self.calls)
+        return run(result.spark, changed, Progress(), data, calls)[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds no rows and no secrets, so it is refined as a stored run is."""
+        return partial, (_refine_stored,)
 
 
-def _refine_stored(spark: SparkSession, stored: Mapping[str, Any], data: Data, settings: Mapping[str, Any]) -> Result:
+def _refine_stored(result: Result, data: Data, settings: Mapping[str, Any]) -> Result:
     """The tables hold no rows, so the input is read again, as it was."""
+    stored = result.run
     same_input = not any(key.partition(".")[0] in Opening.model_fields for key in settings)
     pinned = {"input": stored["input"], "input_version": stored["input_version"]} if "input" not in settings else {}
     config = load_config(settings, base=json.loads(stored["config"]) | _NOT_INHERITED | pinned)
@@ -168,7 +183,7 @@ def _refine_stored(spark: SparkSession, stored: Mapping[str, Any], data: Data, s
     if HIDDEN in (config.filter or ""):
         raise ConfigError("filter: its secrets were not stored; give it again")
     same_rows_as = stored["fingerprint"] if same_input and config.input_version is None else None
-    return run(spark, config, Progress(), data, same_rows_as=same_rows_as)[0]
+    return run(result.spark, config, Progress(), data, same_rows_as=same_rows_as)[0]
 
 
 def _already_finished(stored: Result, source: Source, fingerprint: str | None, config: Config) -> Result:

@@ -12,7 +12,7 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 
 from fs_spark.api import select_features
-from fs_spark.outputs.apply import apply_to_spark
+from fs_spark.outputs.apply_spark import apply_to_spark
 from fs_spark.outputs.encoding import Encoding
 from fs_spark.result import Result
 
@@ -38,7 +38,7 @@ class FeatureSelector(Estimator["FeatureSelectorModel"], DefaultParamsReadable, 
         read_as = {name: asdict(encoding) for name, encoding in encodings.items()}
         bins = {name: fields.pop("bins") for name, fields in read_as.items()}
         roles = (result.config[key] for key in ("target", "weight", "group", "time", "split"))
-        passed = [*filter(None, roles), *result.config["exclude"]]
+        passed = [*filter(None, roles), *result.config["exclude"], *result.config["protected"]]
         model = FeatureSelectorModel()
         model._set(plan=json.dumps({"selected": result.selected, "bins": bins, "read_as": read_as, "passed": passed}))
         model.result = result
@@ -46,7 +46,7 @@ class FeatureSelector(Estimator["FeatureSelectorModel"], DefaultParamsReadable, 
 
 
 class FeatureSelectorModel(Model, DefaultParamsReadable, DefaultParamsWritable):
-    """Keeps the selected columns, and passes on the target, the excluded ones and those in another role."""
+    """Keeps the selected columns, and passes on the excluded and protected ones, and those in a role."""
 
     plan = _text_param("plan", "The selected features and their bins, as JSON.")
     result: Result | None = None  # of the fit; a model that was loaded has none

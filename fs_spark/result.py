@@ -10,26 +10,40 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import pandas as pd
 import pyarrow as pa
 
-from fs_spark.errors import FsSparkError, OutputError, did_you_mean
-from fs_spark.inputs.locations import WITHIN_INPUT, spoils
+from fs_spark.errors import ConfigError, FsSparkError, OutputError, did_you_mean
+from fs_spark.inputs.columns import as_spelled
+from fs_spark.inputs.locations import WITHIN_INPUT, local_path, spoils, would_be_read
+from fs_spark.outputs.apply_pandas import apply_to_pandas, count_in_pandas
+from fs_spark.outputs.comparison import Comparison, compare_runs
 from fs_spark.outputs.encoding import Encoding, encodings_of
+from fs_spark.outputs.exports import as_json, as_workbook
+from fs_spark.outputs.monitoring import check_counts
 from fs_spark.outputs.schemas import SCHEMAS
+from fs_spark.spark.session import get_session
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 Frame = TypeVar("Frame")
-Rerun = Callable[[Any, Mapping[str, Any]], "Result"]
+Rerun = Callable[["Result", Any, Mapping[str, Any]], "Result"]
 _SHOWN = ["rank", "feature", "selected", "votes", "reason"]
 _MOST_SHOWN = 100
 
 
 class Result:
-    """Everything is held in memory; nothing is written until `save` or `report` is called."""
+    """Everything is held in memory; nothing is written until `save`, `report` or `export` is called."""
 
-    def __init__(self, tables: Mapping[str, pa.Table], spark: SparkSession, rerun: Rerun) -> None:
-        self.tables, self.spark, self._rerun = dict(tables), spark, rerun
+    def __init__(self, tables: Mapping[str, pa.Table], spark: SparkSession | None, rerun: Rerun) -> None:
+        self.tables, self._spark, self._rerun = dict(tables), spark, rerun
         self.tables["selection"] = tables["selection"].sort_by("rank")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_spark": None}
+
+    @property
+    def spark(self) -> SparkSession:
+        """The run's session. An unpickled result takes the one that is there, or starts one, when it needs it."""
+        return self._spark or get_session()
 
     @property
     def run(self) -> dict[str, Any]:
@@ -70,7 +84,11 @@ class Result:
 
         Nothing is written unless `output` is among them. A loaded result reads its input again, or takes it as `data`.
         """
-        return self._rerun(data, settings)
+        return self._rerun(self, data, settings)
+
+    def compare(self, after: Result) -> Comparison:
+        """Tell what changed from this result to another: the list, its bins, the settings and the scores."""
+        return compare_runs(self.tables, after.tables)
 
     def transform(self, data: Frame, *, woe: bool = False, also: Sequence[str] = ()) -> Frame:
         """Return only the selected columns of a Spark or pandas DataFrame, after the columns named in `also`.
@@ -78,12 +96,54 @@ class Result:
         With `woe`, each value becomes the WoE of its row in `bins`. An unseen level gets that of the bin of other
         levels or, without one, 0. A pandas column with many such values draws an `FsSparkWarning`.
         """
-        from fs_spark.outputs.apply import apply_to_pandas, apply_to_spark
-
         encodings = self.encodings() if woe else {}
         if isinstance(data, pd.DataFrame):
-            return apply_to_pandas(self.spark, data, self.selected, encodings, also)
+            return apply_to_pandas(data, self.selected, encodings, also)
+        from fs_spark.outputs.apply_spark import apply_to_spark
+
         return apply_to_spark(data, self.selected, encodings, also)  # type: ignore[arg-type,return-value]
+
+    def check(self, data: DataFrame | pd.DataFrame) -> pd.DataFrame:
+        """Return each selected feature's PSI against the training rows, and its share of values that match no bin.
+
+        If the run had a `weight` and `data` has that column, the new rows are weighted too.
+        """
+        encodings, columns, weight = self.encodings(), list(map(str, data.columns)), self.config["weight"]
+        weight = weight if weight and as_spelled(weight, columns) in columns else None
+        if isinstance(data, pd.DataFrame):
+            counts = count_in_pandas(data, encodings, weight)
+        else:
+            from fs_spark.outputs.apply_spark import count_in_spark
+
+            counts = count_in_spark(data, encodings, weight) if encodings else {}
+        return check_counts(encodings, counts, self.run["training_rows"])
+
+    def to_sql(self, table: str, dialect: str = "spark", *, also: Sequence[str] = ()) -> str:
+        """Return one SELECT on `table` that gives what `transform` gives with `woe`, in any of sqlglot's dialects."""
+        from fs_spark.outputs.apply_sql import select_statement
+
+        return select_statement(table, dialect, self.selected, self.encodings(), also)
+
+    def export(
+        self, path: str | Path, *, table: str | None = None, dialect: str = "spark", also: Sequence[str] = ()
+    ) -> None:
+        """Write, by the file's ending, the workbook (.xlsx), the bins (.json), or `to_sql` on `table` (.sql)."""
+        from fs_spark.outputs.report.files import write_whole
+
+        file = local_path(str(path))
+        if file is None or file.suffix.lower() not in (".xlsx", ".json", ".sql"):
+            raise OutputError(f"an export needs a file on the driver that ends in .xlsx, .json or .sql; got {path}")
+        if would_be_read(str(path), self.run["input"]):
+            raise OutputError(f"{path} {WITHIN_INPUT}")
+        if file.suffix.lower() == ".xlsx":
+            content = as_workbook(self.tables)
+        elif file.suffix.lower() == ".json":
+            content = as_json(self.tables).encode()
+        elif table is None:
+            raise ConfigError("table: is required, to name the table that the SQL reads")
+        else:
+            content = f"{self.to_sql(table, dialect, also=also)}\n".encode()
+        write_whole(file, content, "the export")
 
     def encodings(self) -> dict[str, Encoding]:
         """Return all that it takes to encode each selected feature that has bins."""

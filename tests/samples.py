@@ -1,5 +1,7 @@
 """Planted tables, and the Spark-free objects that the maths and the methods take."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -16,6 +18,15 @@ TASKS = {"binary": 2, "multiclass": 3, "regression": 0}
 DRIVERS = {"amount", "grade", "gap"}
 FILTERS_ONLY = {"methods": ["correlation", "iv"], "holdout": 0, "vote": {"rule": "majority"}}
 QUICK = {"sampling": {"replicates": 1}, "boruta": {"trials": 12}, "boruta_shap": {"trials": 12}, "vote.folds": 2}
+SCORECARD = {
+    "model": "scorecard",
+    "methods": ["iv", "beta", "rfe"],
+    "sampling": {"replicates": 1},
+    "rfe": {"step": 0.7},
+}
+ODD_NAMES = ('=1+1 "a" `b`.c', "select; -- it's\\", "Größe %s {x}", "@SUM(1)")
+WORDS = ["Harbour", "HARBOUR", " harbour\t", "Harbour.", "Café", "Cafe\u0301", "\uff23afé", "Straße", "STRASSE"]
+WORDS += ["İzmir", "izmir", "ΟΔΟΣ", "οδο\u03c3", "it's", 'a "b", c', "NA", "none", "", "=1+1", "x" * 300, "${x}"]
 
 
 def coin(random, logit):
@@ -34,6 +45,61 @@ def planted(task="binary", rows=1200, seed=0):
     latent = signal + random.logistic(size=rows)
     frame["y"] = {"binary": (latent > 0.5).astype(int), "multiclass": np.digitize(latent, [-1, 1])}.get(task, latent)
     return frame
+
+
+def with_target(**columns):
+    frame = pd.DataFrame(columns)
+    return frame.assign(y=np.random.default_rng(1).random(len(frame)) < 0.3).astype({"y": int})
+
+
+def dirty_table(random, rows):
+    """A column of each type, with values that lie on each other's edges."""
+
+    def gaps(values):
+        return pd.Series(values).mask(random.random(rows) < random.choice([0, 0.1, 0.6]))
+
+    def some(values):
+        return random.choice(np.array(values, object), rows, p=random.dirichlet(np.full(len(values), 0.7)))
+
+    def amounts():
+        return random.normal(0, 10.0 ** random.integers(-3, 7), rows).round(random.integers(0, 18))
+
+    return with_target(
+        double=gaps(np.where(random.random(rows) < 0.2, some([np.inf, -np.inf, -0.0, 1 / 3, -999]), amounts())).astype(
+            float
+        ),
+        single=gaps(np.where(random.random(rows) < 0.3, 0.7, amounts())).astype(np.float32),
+        thirds=gaps(random.integers(0, 9, rows) / 3 + 0.1),
+        whole=gaps(random.integers(-9, random.choice([3, 500, 2**60]), rows)).astype("Int64"),
+        money=gaps([Decimal(int(cents)) / 100 for cents in random.integers(0, 5000, rows)]).replace(np.nan, None),
+        flag=gaps(random.random(rows) < 0.3).astype("boolean"),
+        percent=gaps([f"{share:.1%}" for share in random.random(rows)]),
+        words=gaps(some(WORDS)),
+        many=gaps(some([form(f"town {number}") for number in range(40) for form in (str.lower, str.upper)])),
+        postcode=gaps(some([f"{number:03}" for number in range(30)] + ["1", "2"])),
+        code=gaps(some([*range(30), 2.5, 1e-5])).astype(float),
+        day=gaps(pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 5, rows), "D")),
+    )
+
+
+def odd_table(seed=0, rows=3000):
+    """Four drivers whose names and levels would be code, were they not text."""
+    random = np.random.default_rng(seed)
+    levels = [*WORDS, "back\\slash\\", "two\nlines", "${env:HOME}", "#N/A", "100%_", "\x1b[0m"]
+    number, level, count, flag = (
+        random.normal(size=rows),
+        random.integers(len(levels), size=rows),
+        *random.integers(3, size=(2, rows)),
+    )
+    risk = number + np.array([len(each.strip(" .\t")) % 3 for each in levels])[level] + count + flag - 3
+    number[:200], number[200:400] = -9, np.nan
+    columns = (
+        number,
+        np.take(levels, level).astype(object),
+        count / 10,
+        np.take(["=A1", "'", "+b"], flag).astype(object),
+    )
+    return pd.DataFrame(dict(zip(ODD_NAMES, columns, strict=True))).assign(y=coin(random, risk))
 
 
 def as_rows(frame, **labels):

@@ -114,7 +114,13 @@ def _build_parser() -> tuple[_Parser, dict[str, _Parser]]:
     report.add_argument("--report", metavar="FILE", help="where it goes, if not in the output folder")
     explain = command("explain", "tell why a feature was kept or dropped")
     explain.add_argument("feature")
-    for subparser in (report, explain):
+    export = command("export", "write a run's bins as SQL, as a workbook or as JSON")
+    export.add_argument("--format", choices=("sql", "xlsx", "json"), required=True)
+    export.add_argument("--file", help="where it goes; by default it is printed, or a workbook is in the output folder")
+    export.add_argument("--table", help="what the SQL reads; by default the run's catalog table, or else new_data")
+    export.add_argument("--dialect", default="spark", help="of the SQL: any of sqlglot's, such as duckdb or postgres")
+    export.add_argument("--also", type=_names, default=[], metavar="A,B", help="columns that the SQL passes on")
+    for subparser in (report, explain, export):
         subparser.add_argument("--run-id", help="the run; by default the newest")
         subparser.add_argument("--name", help="the line of runs whose newest it is; by default any")
     command("compare", "tell what changed between two runs").add_argument("runs", nargs=2, metavar="RUN")

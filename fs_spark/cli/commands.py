@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fs_spark.cli.exports import print_rows
+from fs_spark.cli.exports import print_rows, print_text
 from fs_spark.cli.progress import TerminalProgress
 from fs_spark.cli.text import open_console, plain, table
 from fs_spark.config.loading import load_config, parse_setting
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
     from fs_spark.result import Result
 
+_SOME_TABLE = "new_data"
 _BRIEF_BYTES = 20_000_000
 _SLOW_IMPORTS = ("pandas", "pyarrow.parquet", "scipy.stats", "matplotlib.figure")
 
@@ -86,6 +87,31 @@ def report(options: Namespace) -> None:
     open_console().print(plain(f"Report: {place}"), soft_wrap=True)
 
 
+def export(options: Namespace) -> None:
+    file, folder = options.file, None if schema_parts(options.output) else local_path(options.output)
+    if file and not file.lower().endswith(f".{options.format}"):
+        raise ConfigError(f"--file: must end in .{options.format}, got {file}")
+    if options.format == "xlsx" and not (file or folder):
+        raise ConfigError(f"--file: is required, since {options.output} is not a folder on this machine")
+    from fs_spark.api import load
+    from fs_spark.outputs.exports import as_json
+
+    result = load(options.output, options.run_id, name=options.name, spark=_session_to_read(options))
+    source = result.run["input"] or ""
+    sql = {
+        "table": options.table or (source if name_parts(source) else _SOME_TABLE),
+        "dialect": options.dialect,
+        "also": options.also,
+    }
+    if folder and not file and options.format == "xlsx":
+        file = str(folder / f"{result.run_id}.xlsx")
+    if file:
+        result.export(file, **sql)
+        open_console().print(plain(f"Export: {file}"), soft_wrap=True)
+    else:
+        print_text(as_json(result.tables) if options.format == "json" else f"{result.to_sql(**sql)}\n")
+
+
 def explain(options: Namespace) -> None:
     spark = _session_to_read(options)
     from fs_spark.api import load
@@ -102,7 +128,8 @@ def compare(options: Namespace) -> None:
     from fs_spark.api import load
     from fs_spark.cli.results import print_comparison
 
-    print_comparison(open_console(), *(load(options.output, run_id, spark=spark) for run_id in options.runs))
+    before, after = (load(options.output, run_id, spark=spark) for run_id in options.runs)
+    print_comparison(open_console(), before.compare(after))
 
 
 def _run(config: Config, verbose: bool, data: pd.DataFrame | None = None) -> Result:

@@ -26,6 +26,11 @@ def print_rows(headers: Sequence[str], rows: Sequence[Sequence[Any]], form: str)
         open_console().print(table(headers, ([f"{x:.6g}" if isinstance(x, float) else x for x in row] for row in rows)))
 
 
+def print_text(text: str) -> None:
+    """A file or a pipe gets it as it is, and a terminal without control codes."""
+    print("\n".join(plain(line).plain for line in text.split("\n")) if sys.stdout.isatty() else text, end="")
+
+
 class _Lines:
     def write(self, line: str) -> None:
         print(line.removesuffix("\r\n"))

@@ -1,22 +1,20 @@
 """Print a result, the reasons behind one feature, and what changed between two runs."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
 from rich.console import Console
 
 from fs_spark.cli.text import plain, table
 from fs_spark.errors import FsSparkError, did_you_mean
 from fs_spark.inputs.columns import as_spelled
 from fs_spark.methods import METHODS
+from fs_spark.outputs.comparison import Comparison, scores_in_words
 from fs_spark.redaction import redact
 from fs_spark.result import Result
 
 _MOST_DROPPED = 40
 _MOST_LINES = 3
-_SCORED = {"selected": "selected", "majority": "majority vote", "all": "all features"}
 Row = dict[str, Any]
 
 
@@ -42,22 +40,11 @@ def print_result(console: Console, result: Result, places: Mapping[str, object])
     )
     if run["expected_false_picks"] is not None:
         console.print(f"Expected false picks: {run['expected_false_picks']:.1f}, counted by shuffled decoys")
-    if scores := list(_scores(result)):
+    if scores := list(scores_in_words(result.tables)):
         console.print(plain("; ".join(scores)), soft_wrap=True)
     for label, place in {"Hold-out": run["holdout"], "Run": run["run_id"], **places}.items():
         if place is not None:
             console.print(plain(f"{label + ':':<11}{redact(str(place))}"), soft_wrap=True)
-
-
-def _scores(result: Result) -> Iterator[str]:
-    by_subset = {row["subset"]: row for row in result.tables["validation"].to_pylist() if row["value"] is not None}
-    for subset, label in _SCORED.items():
-        if row := by_subset.get(subset):
-            if subset == "selected":
-                metric = row["metric"].replace("_", " ").replace("auc", "AUC").replace("r2", "R²")
-                yield f"Hold-out {metric} {row['value']:.3f} (95% interval {row['low']:.3f} to {row['high']:.3f})"
-            else:
-                yield f"{label} ({row['size']}) {row['value']:.3f}"
 
 
 def print_explanation(console: Console, result: Result, feature: str, newest: Mapping[tuple[str, str], str]) -> None:
@@ -111,54 +98,13 @@ def print_explanation(console: Console, result: Result, feature: str, newest: Ma
         console.print("", plain(f"Strongly associated with {listed}"), sep="\n")
 
 
-def print_comparison(console: Console, before: Result, after: Result) -> None:
-    old, new = ({row["feature"]: row for row in result.tables["selection"].to_pylist()} for result in (before, after))
-    was, now = set(before.selected), set(after.selected)
-
-    def cells(change: str, name: str) -> list[object]:
-        ranks = [side[name]["rank"] if name in side else "-" for side in (old, new)]
-        return [change, name, *ranks, new[name]["reason"] if name in new else "It is not in the input."]
-
-    changes = [cells("entered", name) for name in after.selected if name not in was]
-    changes += [cells("left", name) for name in before.selected if name not in now]
-    changes += [
-        cells("moved", name) for name in after.selected if name in was and old[name]["rank"] != new[name]["rank"]
-    ]
-    for result in (before, after):
-        console.print(plain("; ".join([f"{result.run_id}: {len(result.selected)} selected", *_scores(result)])))
-    console.print(plain(_compare_holdouts(before.run, after.run, old.keys() == new.keys())), soft_wrap=True)
-    headers = ("Change", "Feature", "Rank before", "Rank after", "Reason after")
-    console.print(
-        "", table(headers, changes, right=headers[2:4]) if changes else "The two lists are the same.", sep="\n"
-    )
-
-    first, second = _settings(before), _settings(after)
-    if None not in (before.run["thresholds"], after.run["thresholds"]):
-        first, second = first | _flat(before.run, "thresholds"), second | _flat(after.run, "thresholds")
-    differing = [[key, first.get(key), second.get(key)] for key in first | second if first.get(key) != second.get(key)]
-    console.print(
-        "", table(("Setting", "Before", "After"), differing) if differing else "No setting differs.", sep="\n"
-    )
-
-
-def _compare_holdouts(before: Row, after: Row, same_columns: bool) -> str:
-    if None in (before["holdout"], after["holdout"]):
-        return "An older version did not store its hold-out, so the two may differ."
-    if before["holdout_fingerprint"] == after["holdout_fingerprint"]:
-        return f"The hold-out is the same: {after['holdout']}."
-    both = "".join(f" {run['run_id']}: {run['holdout']}." for run in (before, after))
-    # Rows without a group or a time are known only by their values.
-    if before["holdout"] == after["holdout"] and not same_columns:
-        return f"The inputs have other columns, so the hold-outs may differ.{both}"
-    return f"The hold-outs differ, so the scores are not on the same rows.{both}"
-
-
-def _settings(result: Result) -> dict[str, str]:
-    run = result.run
-    read = {"input_version": json.dumps(run["input_version"]), "rows read": str(run["rows"])}
-    return _flat(run, "config") | {"run_id": ""} | read | _flat(run, "package_versions", "version of ")
-
-
-def _flat(run: Row, column: str, prefix: str = "") -> dict[str, str]:
-    [settings] = pd.json_normalize(json.loads(run[column])).to_dict("records")
-    return {prefix + key: json.dumps(value, ensure_ascii=False) for key, value in settings.items()}
+def print_comparison(console: Console, comparison: Comparison) -> None:
+    for line in comparison.summary:
+        console.print(plain(line), soft_wrap=True)
+    for part in comparison.parts:
+        if isinstance(part, str):
+            console.print("", part, sep="\n")
+        else:
+            headers = [name.replace("_", " ").capitalize() for name in part.columns]
+            rows = part.astype(object).where(part.notna(), "-").to_numpy()
+            console.print("", table(headers, rows, right=("Rank before", "Rank after")), sep="\n")

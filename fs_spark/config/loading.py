@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, ValidationError, create_model
 
+from fs_spark.config.binning import EVERY_FEATURE
 from fs_spark.config.params import Params
 from fs_spark.config.settings import Config
 from fs_spark.errors import ConfigError, did_you_mean, list_problems
@@ -77,17 +78,24 @@ def _read_file(file: Path) -> dict[str, Any]:
 def _assign(settings: dict[str, Any], path: list[str], value: Any) -> None:
     if path[0] in ("special_values", "spark") and len(path) > 2:  # their own keys may hold dots
         path = [path[0], ".".join(path[1:])]
-    for key in path[:-1]:
-        if not isinstance(settings.get(key), dict):
-            settings[key] = {}
-        settings = settings[key]
+    if path[0] == "binning" and len(path) > 3:
+        path = [*path[:2], ".".join(path[2:])]
     if isinstance(value, Mapping):
-        if not isinstance(settings.get(path[-1]), dict):
-            settings[path[-1]] = {}
+        _section(settings, path)
         for key, inner in value.items():
-            _assign(settings[path[-1]], [str(key)], inner)
+            _assign(settings, [*path, str(key)], inner)
     else:
-        settings[path[-1]] = value
+        _section(settings, path[:-1])[path[-1]] = value
+
+
+def _section(settings: dict[str, Any], path: list[str]) -> dict[str, Any]:
+    for depth, key in enumerate(path):
+        if not isinstance(earlier := settings.get(key), dict):
+            # A rule for one feature leaves the rule for all others as it was.
+            is_general_rule = path[0] == "binning" and depth == 1 and earlier is not None
+            settings[key] = {EVERY_FEATURE: earlier} if is_general_rule else {}
+        settings = settings[key]
+    return settings
 
 
 def documented_keys(model: type[BaseModel], prefix: str = "") -> Iterable[tuple[str, Any]]:

@@ -9,18 +9,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from fs_spark.config.binning import BinningParams
 from fs_spark.config.params import Names, Params, as_list
 from fs_spark.errors import ConfigError, did_you_mean, list_problems
-from fs_spark.inputs.columns import Binning, Declared, Task, as_spelled
+from fs_spark.inputs.columns import Binning, Declared, Features, Target, Task, as_spelled
 from fs_spark.inputs.csv.options import CsvOptions
 from fs_spark.inputs.locations import WITHIN_INPUT, spoils, would_be_read
 from fs_spark.methods import METHODS
-from fs_spark.methods.base import MethodParams
+from fs_spark.methods.base import Method, MethodParams
 from fs_spark.redaction import redact_setting, url_holds_secret
+from fs_spark.stats.optimal import BinRules
 
 _ROLES = ("weight", "group", "time", "split")
 _DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.by_default)
-_LISTS = ("exclude", "keep", "categorical", "numeric")
+_LISTS = ("exclude", "keep", "categorical", "numeric", "protected")
 
 
 Codes = Annotated[tuple[float, ...], BeforeValidator(as_list), Field(max_length=50)]
@@ -105,9 +107,11 @@ class Config(Counting, Opening):
 
     output: str | None = Field(None, description="A folder, or `catalog.schema`.")
     report: str | None = Field(None, description="Where the report goes; unset, `report.html` in the output folder.")
+    model: Literal["boosting", "scorecard"] = Field("boosting", description="What the list is for.")
     methods: Names = Field(_DEFAULT_METHODS, min_length=1, description="The methods that vote.")
     exclude: Names = Field((), description="Columns that are never candidates.")
     keep: Names = Field((), description="Columns that are always selected.")
+    protected: Names = Field((), description="Columns that are never candidates, and whose proxies are reported.")
     numeric: Names = Field((), description="Text, or digits with leading zeros, that is really numbers.")
     special_values: dict[str, Codes] | Codes = Field((), description="Codes with bins of their own; all or by feature.")
     max_features: int | None = Field(None, ge=1, description="Select at most this many.")
@@ -117,6 +121,7 @@ class Config(Counting, Opening):
     sampling: Sampling = Sampling()
     vote: Vote = Vote()
     screens: Screens = Screens()
+    binning: BinningParams = BinningParams()
     spark: dict[str, str] = Field({}, description="Spark settings, used only if fs-spark starts Spark itself.")
 
     @field_validator("methods")
@@ -160,7 +165,7 @@ class Config(Counting, Opening):
     def withheld(self) -> dict[str, str]:
         """The columns that are read and measured like any other, but are no candidates; and why."""
         part = {} if self.sampling.column is None else {self.sampling.column: "it is the partition key"}
-        return part | dict.fromkeys(self.exclude, "it is excluded")
+        return part | dict.fromkeys(self.exclude, "it is excluded") | dict.fromkeys(self.protected, "it is protected")
 
     @property
     def declared(self) -> Declared:
@@ -171,10 +176,25 @@ class Config(Counting, Opening):
         return Declared((*self.categorical, *keys), tuple(sorted(numbers)), (self.time,) if self.time else ())
 
     @property
-    def binning(self) -> Binning:
+    def scanning(self) -> Binning:
         iv, correlation = self.section("iv"), self.section("correlation")
         pairs = {"pair_threshold": correlation.pair_threshold, "spearman": correlation.spearman}
         return Binning(iv.bins, self.special_values, self.screens.codes, self.csv.spellings, **pairs)
+
+    @property
+    def needs_models(self) -> bool:
+        sampled = any(isinstance(METHODS[name], Method) for name in self.methods)
+        return sampled or self.vote.rule == "evidence" or self.model == "scorecard"
+
+    def bin_rules(self, features: Features, target: Target) -> dict[int, BinRules]:
+        """Return the rules of each feature that gets optimal bins."""
+        if self.model == "scorecard" and target.task != "binary":
+            raise ConfigError(f"model: a scorecard needs a binary target, but {target.name!r} is {target.task}")
+        rules = {
+            feature: self.binning.rules_for(name, feature < len(features.numbers), self.model == "scorecard")
+            for feature, name in enumerate(features.names)
+        }
+        return {feature: own for feature, own in rules.items() if own}
 
     def section(self, method: str) -> Any:
         return getattr(self, method)
@@ -185,6 +205,7 @@ class Config(Counting, Opening):
         yield from ((key, name) for key in _LISTS for name in getattr(self, key))
         if isinstance(self.special_values, dict):
             yield from (("special_values", name) for name in self.special_values)
+        yield from self.binning.named_columns()
 
     def spelled_as(self, columns: Collection[str]) -> Config:
         """Return the same settings, with each column named in the letter case that the input has."""
@@ -195,6 +216,7 @@ class Config(Counting, Opening):
         names: dict[str, Any] = {key: one(getattr(self, key)) for key in ("target", *_ROLES)}
         names |= {key: tuple(map(one, getattr(self, key))) for key in _LISTS}
         names["sampling"] = self.sampling.model_copy(update={"column": one(self.sampling.column)})
+        names["binning"] = self.binning.renamed(one)
         if isinstance(self.special_values, dict):
             names["special_values"] = {one(name): codes for name, codes in self.special_values.items()}
         return self.model_copy(update=names).without_conflicts()
@@ -205,10 +227,11 @@ class Config(Counting, Opening):
 
     def without_conflicts(self) -> Config:
         problems = [f"keep: {name!r} is excluded too" for name in self.keep if name in self.exclude]
+        problems += [f"keep: {name!r} is protected too" for name in self.keep if name in self.protected]
         problems += [f"numeric: {name!r} is categorical too" for name in self.numeric if name in self.categorical]
         problems += [f"{key}: {self.target!r} is the target" for key, name in self.roles.items() if name == self.target]
-        if self.target in self.keep:
-            problems.append(f"keep: {self.target!r} is the target")
+        lists = [key for key in ("keep", "protected") if self.target in getattr(self, key)]
+        problems += [f"{key}: {self.target!r} is the target" for key in lists]
         if self.sampling.column is not None and self.sampling.scheme != "partition":
             problems.append("sampling.column: needs sampling.scheme=partition")
         if self.max_features and len(set(self.keep)) > self.max_features:

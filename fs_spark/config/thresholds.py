@@ -142,6 +142,22 @@ EXPLAINED_ROWS = 1_000  # left out by a model, for its SHAP values, which cost m
 HOLDOUT_MODEL_ROWS = 50_000  # each of about ten lists costs a fit on them
 HOLDOUT_MODEL_CELLS = 30_000_000  # the fit on all features holds each as a float, twice
 
+# Optimal bins, the scorecard and protected columns
+FINE_BINS = 2_000  # every row is counted in them; a weak feature's IV can turn on a few rows beside a cut
+FINE_BINS_IN_ALL = 2_000_000  # each task sums them all, so beyond 1,000 numbers each gets fewer
+TRIED_CUTS = 200  # the search grows with their cube
+NEIGHBOUR_ALPHA = 0.05  # two bins side by side differ at this level
+TURN_CHI_SQUARE = 12.0  # a peak or a valley must gain this on a monotone trend; the luckiest cut does in 1% of cases
+ROUNDING_LOSS = 0.007  # the share of the IV that rounder cuts may cost
+TERM_ALPHA = 0.05
+MOST_VIF = 5.0  # credit scoring's usual limit
+TERM_TOLERANCE = 0.1  # of `vote.tolerance`, which a term must add: on a long table, anything is significant
+PLAIN_DESIGN_EFFECT = 1.1  # a few repeated rows leave the usual standard errors right to within 5%
+PROXY_ROWS = 20_000  # enough for an AUC to two digits
+PROXY_CELLS = 5_000_000
+PROXY_AUC = 0.8  # from here on, or from PROXY_R2, a protected column is as good as known
+PROXY_R2 = 0.3  # about what such an AUC explains
+
 
 def all_thresholds() -> dict[str, float]:
     return {name: value for name, value in globals().items() if name.isupper()}

@@ -83,6 +83,9 @@ class Features:
     def row_bytes(self) -> int:
         return 8 * self.row_cells
 
+    def is_float32(self, feature: int) -> bool:
+        return self.data_types[self.names[feature]] == "float"
+
     def ids(self, names: Collection[str]) -> Ids:
         wanted = set(names)
         return tuple(feature for feature, name in enumerate(self.names) if name in wanted)
@@ -103,6 +106,14 @@ def as_spelled(name: str, columns: Collection[str]) -> str:
         return name
     alike = [column for column in columns if column.strip().casefold() == name.strip().casefold()]
     return alike[0] if len(alike) == 1 else name
+
+
+def free_name(name: str, taken: Collection[str]) -> str:
+    """Add underscores until no column has the name, in any letter case."""
+    folded = {each.casefold() for each in taken}
+    while name.casefold() in folded:
+        name += "_"
+    return name
 
 
 def in_name_order(names: Collection[str]) -> list[str]:

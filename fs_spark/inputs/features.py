@@ -7,7 +7,7 @@ from fs_spark.inputs.source import Source
 
 _PROBLEMS_SHOWN = 5
 _ROLES = {"weight": "the row weight", "group": "the group", "time": "the time", "split": "the mark of the hold-out"}
-_OF_ANY_TYPE = ("exclude", "keep", "categorical")
+_OF_ANY_TYPE = ("exclude", "keep", "categorical", "protected")
 _NUMBERS_ONLY = ("weight", "numeric", "special_values")
 
 

@@ -15,6 +15,8 @@ from typing import Literal, TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fs_spark.config.thresholds import MAX_LEVEL_CHARACTERS
+
 Spellings = Literal["merge", "keep"] | None  # unset, words merge and short codes stay apart
 Key = TypeVar("Key", bound=Hashable)
 
@@ -30,7 +32,18 @@ IDLE_ENDING = r"(\pL)\.\z|[ tT]00:00:00\z"  # a word's full stop, or a date's mi
 LETTER_FOLDS = {"\u03c2": "\u03c3", "\u00df": "ss", "i\u0307": "i"}
 
 _ONE_OR_TWO_LETTERS = r"^\PL*(?:\pL\PL*){1,2}$"
+_SEED_OF_SPARK = 42
 _SHORT_WORDS = ("no", "ok", "na", "y", "n")
+
+
+def level_of_text(text: str) -> str:
+    """As `Column.level` has it in SQL."""
+    text = text.strip(BLANKS)
+    if len(text) <= MAX_LEVEL_CHARACTERS:
+        return text
+    from xxhash import xxh64_intdigest
+
+    return f"{text[:MAX_LEVEL_CHARACTERS]}...{xxh64_intdigest(text.encode(), _SEED_OF_SPARK):X}"
 
 
 def fold(texts: pa.Array) -> pa.Array:

@@ -15,7 +15,8 @@ from fs_spark.inputs.csv.reader import read_csv
 from fs_spark.inputs.csv.text_columns import type_text_columns
 from fs_spark.inputs.files import Listing, list_files
 from fs_spark.inputs.locations import absolute, local_path, name_parts, without_globs
-from fs_spark.inputs.pandas_frames import declared_categories, from_pandas
+from fs_spark.inputs.pandas_columns import declared_categories
+from fs_spark.inputs.pandas_frames import from_pandas
 from fs_spark.inputs.parquet import read_parquet
 from fs_spark.inputs.source import Source
 from fs_spark.spark.sql import explained, first_line, identifier, qualified

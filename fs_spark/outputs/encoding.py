@@ -1,7 +1,7 @@
 """Which of a feature's stored bins a new value belongs to, whatever type the value now has."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import special
 
-from fs_spark.inputs.columns import Binning, at_precision
-from fs_spark.inputs.csv.cells import PLAIN_NUMBER
+from fs_spark.errors import FsSparkWarning, InputError, did_you_mean, list_problems
+from fs_spark.inputs.columns import Binning, as_spelled, at_precision
+from fs_spark.inputs.csv.cells import number_in
 from fs_spark.inputs.levels import MISSING_WORDS, Spellings, Vocabulary, unambiguous
 
-_BOOLEANS = {"true": 1.0, "false": 0.0}
 _EXACT_DOUBLES = 2**53  # longer numbers would match their neighbours
 _MOST_UNMATCHED = 0.05  # of the rows; a few new levels are to be expected
 _MOST_GROWTH = 0.25  # in the share of rows that are missing, or among the other levels
@@ -44,6 +44,10 @@ class Encoding:
     def is_category(self) -> bool:
         return any(each["kind"] in ("level", "other") for each in self.bins)
 
+    @property
+    def saw_numbers(self) -> bool:
+        return any(each["kind"] in ("interval", "special") for each in self.bins)
+
     def of_kind(self, kind: str) -> Iterator[tuple[int, Mapping[str, Any]]]:
         return ((place, each) for place, each in enumerate(self.bins) if each["kind"] == kind)
 
@@ -51,30 +55,38 @@ class Encoding:
         return next((place for place, _ in self.of_kind(kind)), self.no_bin)
 
     def vocabulary(self) -> Vocabulary:
-        levels = ((place, each.get("spellings") or [each["level"]]) for place, each in self.of_kind("level"))
-        return Vocabulary.of(levels, self.spellings)
+        return Vocabulary.of(self._spellings(), self.spellings)
 
     def place_of_missing_level(self) -> int:
         """Most readers turn the text ``NA`` into a null, so a level of that kind can stand in for a missing bin."""
-        words = [place for place, each in self.of_kind("level") if each["level"].lower() in MISSING_WORDS]
+        words = [
+            place for place, each in enumerate(self.bins) for level in _levels(each) if level.lower() in MISSING_WORDS
+        ]
         place = self.place_of("missing")
         return words[0] if place == self.no_bin and len(words) == 1 else place
 
     def words_for_missing(self) -> list[str]:
-        """The texts that count as missing where no level has them."""
+        """The texts, in lower case, that count as missing where no level has them."""
         could_be_levels = self.is_category and self._has_unnamed_texts and self.number_format is None
-        return [*self.missing_words, *(() if could_be_levels else MISSING_WORDS)]
+        return ["", *map(str.lower, self.missing_words), *(() if could_be_levels else MISSING_WORDS)]
 
     def levels_by_number(self, *, is_text: bool, float32: bool) -> dict[float, int]:
         """Let 7 find the level ``007``, and ``01`` the level 1, unless training may have told the two apart."""
         if is_text and self._has_unnamed_texts:
             return {}
-        numbers = ((_number_in(spelling), place) for spelling, place in self.vocabulary().exact.items())
+        numbers = ((number_in(spelling), place) for spelling, place in self.vocabulary().exact.items())
         return unambiguous(
             (at_precision(number, float32), place)
             for number, place in numbers
             if number is not None and abs(number) < _EXACT_DOUBLES
         )
+
+    def codes(self, float32: bool) -> list[tuple[int, float]]:
+        """Return each special code's place and value. One without rows was declared and never seen."""
+        return [
+            (place if each["count"] else self.no_bin, at_precision(each["lower"], float32))
+            for place, each in self.of_kind("special")
+        ]
 
     def upper_edges(self, float32: bool) -> Iterator[tuple[int, float]]:
         """Yield each interval's place, and the largest value in it."""
@@ -99,10 +111,16 @@ class Encoding:
                     return f"{counts[place] / rows:.0%} of the rows {fate}, against {usual:.0%} in training"
         return None
 
+    def _spellings(self) -> Iterator[tuple[int, Sequence[str]]]:
+        return ((place, each.get("spellings") or _levels(each)) for place, each in enumerate(self.bins))
+
     @property
     def _has_unnamed_texts(self) -> bool:
         """Training met texts that `bins` does not list, and any text could be one of them."""
         return self.data_type == "string" and self.place_of("other") != self.no_bin
+
+
+Encodings = Mapping[str, Encoding]
 
 
 def encodings_of(
@@ -121,5 +139,23 @@ def encodings_of(
     return encodings
 
 
-def _number_in(text: str) -> float | None:
-    return float(text) if re.match(PLAIN_NUMBER, text, re.ASCII) else _BOOLEANS.get(text.lower())
+def _levels(row: Mapping[str, Any]) -> list[str]:
+    """Format 1 has only `level`."""
+    return list(row.get("levels") or ([row["level"]] if row["kind"] == "level" else []))
+
+
+def find_columns(columns: Collection[str], features: Sequence[str], also: Sequence[str]) -> dict[str, str]:
+    """Map each name of the output to that of its column in the new data."""
+    also = [also] if isinstance(also, str) else also
+    found = {name: as_spelled(name, columns) for name in [*(name for name in also if name not in features), *features]}
+    if absent := [name for name, spelled in found.items() if spelled not in columns]:
+        raise InputError(list_problems([f"no column {name!r}{did_you_mean(name, columns)}" for name in absent]))
+    return found
+
+
+def warn_of_change(name: str, fault: str) -> None:
+    warnings.warn(f"{name!r} is not as it was in training: {fault}", FsSparkWarning, stacklevel=4)
+
+
+def not_a_number(name: str) -> str:
+    return f"{name!r} was a number in training, but here it holds the text "

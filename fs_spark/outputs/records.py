@@ -18,8 +18,6 @@ from fs_spark.methods.base import Filter
 from fs_spark.outputs.decision import Decision
 from fs_spark.outputs.schemas import FORMAT_VERSION, SCHEMAS
 from fs_spark.outputs.warnings import drift_note, warnings_of
-from fs_spark.selection.candidates import ids_of
-from fs_spark.stats.measured import vifs
 
 Row = dict[str, Any]
 _PACKAGES = (
@@ -66,7 +64,21 @@ def _run(decision: Decision, config: Config) -> Row:
         "holdout_fingerprint": holdout.fingerprint,
         "thresholds": json.dumps(all_thresholds()),
         "expected_false_picks": decision.choice.expected_false_picks,
+        "holdout_event_rate": _holdout_event_rate(decision),
     }
+
+
+def _holdout_event_rate(decision: Decision) -> float | None:
+    """Every row was counted, and the sample tells what one of each class weighs."""
+    sample, rows = decision.holdout.sample, decision.measured.tally.rows[1]
+    if not decision.census.target.classes or not len(sample):
+        return None
+    classes = sample.target.astype(int)
+    drawn = np.bincount(classes, sample.copies * sample.inflation, len(rows))
+    weights = rows * np.divide(
+        np.bincount(classes, sample.weight, len(rows)), drawn, out=np.ones(len(rows)), where=drawn > 0
+    )
+    return float(weights[-1] / weights.sum())
 
 
 def _offered(decision: Decision) -> dict[int, str]:
@@ -75,10 +87,11 @@ def _offered(decision: Decision) -> dict[int, str]:
 
 def _selection(decision: Decision, config: Config) -> Iterator[Row]:
     rows, others = list(_feature_rows(decision)), decision.measured.features.others
-    others = config.withheld | others | {name: why for name, why in config.withheld.items() if name in config.exclude}
+    named = dict.fromkeys(config.exclude, "excluded") | dict.fromkeys(config.protected, "protected")
+    others = config.withheld | others | {name: why for name, why in config.withheld.items() if name in named}
     for name in in_name_order(others.keys() - {config.target}):
         kept = name in config.keep
-        status = "kept" if kept else "excluded" if name in config.exclude else "set_aside"
+        status = "kept" if kept else named.get(name, "set_aside")
         reason = f"Kept on request, although {others[name]}." if kept else f"Not a candidate: {others[name]}."
         row = {"feature": name, "selected": kept, "relevant": False, "majority": False, "votes": 0}
         rows.append({**row, "status": status, "reason": reason})
@@ -88,7 +101,6 @@ def _selection(decision: Decision, config: Config) -> Iterator[Row]:
 
 def _feature_rows(decision: Decision) -> Iterator[Row]:
     choice, ballot, measured, names = decision.choice, decision.ballot, decision.measured, _offered(decision)
-    inflation = vifs(measured, ids_of(choice.selected & decision.candidates.mask(decision.candidates.ids)))
     periods = measured.plan.periods
     for feature in filter(names.__contains__, choice.order):
         (status, reason), drifts = decision.verdicts[feature], measured.drifts[feature]
@@ -105,7 +117,7 @@ def _feature_rows(decision: Decision) -> Iterator[Row]:
             "duplicate_of": names[choice.twins[feature]] if status == "duplicate" else None,
             "importance": choice.importance.get(feature),
             "adds": choice.adds.get(feature),
-            "vif": inflation.get(feature),
+            "vif": decision.vifs.get(feature),
             "drifts": any(each.drifts for each in drifts) if periods else None,
             "flips": any(each.flips for each in drifts) if periods else None,
         }
@@ -145,7 +157,7 @@ def _bins(decision: Decision, _: Config) -> Iterator[Row]:
 
 
 def _correlations(decision: Decision, config: Config) -> Iterator[Row]:
-    names, threshold = _offered(decision), config.binning.pair_threshold
+    names, threshold = _offered(decision), config.scanning.pair_threshold
     for first, second, value, kind in decision.measured.pairs:
         if abs(value) >= threshold and first in names and second in names:
             feature_a, feature_b = sorted((names[first], names[second]))
@@ -153,8 +165,26 @@ def _correlations(decision: Decision, config: Config) -> Iterator[Row]:
 
 
 def _validation(decision: Decision, _: Config) -> Iterator[Row]:
-    curve = [("cv_curve", size, score) for size, score in decision.choice.curve]
-    return ({"subset": subset, "size": size, **asdict(score)} for subset, size, score in (*decision.scores, *curve))
+    curve = [("cv_curve", size, score, None) for size, score in decision.choice.curve]
+    for subset, size, score, ks in (*decision.scores, *curve):
+        gini = 2 * score.value - 1 if score.metric == "auc" else None
+        yield {"subset": subset, "size": size, **asdict(score), "gini": gini, "ks": ks}
+
+
+def _coefficients(decision: Decision, _: Config) -> Iterator[Row]:
+    if scorecard := decision.choice.scorecard:
+        terms, names = scorecard.terms, decision.screened.names
+        places = {feature: place for place, feature in enumerate(scorecard.features, 1)}
+        ranked = [(names[feature], places[feature]) for feature in decision.choice.order if feature in places]
+        for name, at in [(None, 0), *ranked]:
+            figures = {"standard_error": terms.errors[at], "p_value": terms.p_values[at], "vif": terms.vifs[at]}
+            yield {"feature": name, "coefficient": terms.coefficients[at], **figures}
+
+
+def _proxies(decision: Decision, _: Config) -> Iterator[Row]:
+    names = decision.screened.names
+    for protected, feature, score in decision.proxies:
+        yield {"protected": names[protected], "feature": None if feature is None else names[feature], **asdict(score)}
 
 
 def _drift(decision: Decision, _: Config) -> Iterator[Row]:
@@ -185,5 +215,17 @@ def _details(decision: Decision, _: Config) -> Iterator[Row]:
 
 _TABLES: dict[str, Callable[[Decision, Config], Iterator[Row]]] = {
     table.__name__.lstrip("_"): table
-    for table in (_selection, _votes, _statistics, _bins, _correlations, _validation, _drift, _fits, _details)
+    for table in (
+        _selection,
+        _votes,
+        _statistics,
+        _bins,
+        _correlations,
+        _validation,
+        _drift,
+        _fits,
+        _details,
+        _coefficients,
+        _proxies,
+    )
 }

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-# A new format may only add columns, at the end of a table. The store adds them to older tables, and reads them as null.
+# A new format may only add tables, and columns at the end of one. In an older output they read as empty, or as null.
 FORMAT_VERSION = 2
 # The comment on `run_id` is also how a table is recognised as ours, so it must never change.
 OWNER_MARK = "The fs-spark run that wrote this row"
@@ -27,6 +27,7 @@ _ARROW_TYPES = {
 class Schema:
     description: str
     own_columns: dict[str, tuple[str, str]]
+    since: int = 1  # the format that added it
 
     @property
     def columns(self) -> dict[str, tuple[str, str]]:
@@ -65,8 +66,11 @@ SCHEMAS = {
             "support": ("double", "The share of the vote, with each family of methods weighing the same"),
             "frequency": ("double", "Its selection frequency, averaged over the methods"),
             "duplicate_of": ("string", "The near-duplicate that it gave way to"),
-            "importance": ("double", "Its share of what the trees explain or, if it came back, what it adds"),
-            "vif": ("double", "Its variance inflation factor among the selected features"),
+            "importance": (
+                "double",
+                "Its share of what the trees explain, or else what it adds to the list",
+            ),
+            "vif": ("double", "Its variance inflation factor among the selected features; in a scorecard, on WoE"),
             "drifts": ("boolean", "Its distribution moves between periods; null without a time column"),
             "flips": ("boolean", "Its link with the target reverses in some period; null without a time column"),
             "adds": ("double", "What it adds to the other selected features on every row, over what the list explains"),
@@ -109,14 +113,15 @@ SCHEMAS = {
             "kind": ("string", "missing, special, interval, level or other"),
             "lower": ("double", "An interval holds lower < x <= upper; for a special code, the code"),
             "upper": ("double", "See lower"),
-            "level": ("string", "The level of a category"),
+            "level": ("string", "The level of a category; null for a group of several"),
             "count": ("double", "Rows, weighted"),
             "events": ("double", "Rows of the event class or, for regression, of the top quartile"),
             "woe": ("double", "ln(event share / non-event share)"),
             "iv": ("double", "The bin's part of the information value"),
             "target_mean": ("double", "The event rate or, for regression, the mean target"),
             "class_counts": ("array<double>", "Rows by class in the order of runs.classes, or by quartile"),
-            "spellings": ("array<string>", "The ways in which the probe spelled a level, the commonest first"),
+            "spellings": ("array<string>", "The ways in which the probe spelled its levels"),
+            "levels": ("array<string>", "The levels that the bin holds by name"),
         },
     ),
     "correlations": Schema(
@@ -137,6 +142,8 @@ SCHEMAS = {
             "value": ("double", "The score"),
             "low": ("double", "The lower end of its 95% interval"),
             "high": ("double", "The upper end of its 95% interval"),
+            "gini": ("double", "2 x AUC - 1, for a binary target"),
+            "ks": ("double", "The Kolmogorov-Smirnov statistic on the hold-out, for a binary target"),
         },
     ),
     "drift": Schema(
@@ -181,6 +188,29 @@ SCHEMAS = {
             "history": ("array<double>", "The importance in each trial; for the shadows, the bar that they set"),
         },
     ),
+    "coefficients": Schema(
+        "A row per term of the logistic regression on WoE; empty unless the model is a scorecard",
+        {
+            "feature": ("string", "The column; null for the intercept"),
+            "coefficient": ("double", "In log-odds of the event; above 0 is the right sign"),
+            "standard_error": ("double", "The usual one or, with weights, groups or repeated rows, the sandwich's"),
+            "p_value": ("double", "Of the two-sided Wald test"),
+            "vif": ("double", "The variance inflation factor of its WoE"),
+        },
+        since=2,
+    ),
+    "proxies": Schema(
+        "A row per protected column and selected feature, and one for the whole list",
+        {
+            "protected": ("string", "The protected column"),
+            "feature": ("string", "The feature that predicts it; null for the whole list"),
+            "metric": ("string", "auc, macro_auc or r2"),
+            "value": ("double", "The score, on rows that the model did not see"),
+            "low": ("double", "The lower end of its 95% interval"),
+            "high": ("double", "The upper end of its 95% interval"),
+        },
+        since=2,
+    ),
     "runs": Schema(
         "A row per finished run, written last as the commit marker",
         {
@@ -214,6 +244,7 @@ SCHEMAS = {
             "holdout_fingerprint": ("string", "Tells this hold-out's rows from another run's"),
             "thresholds": ("string", "The fixed numbers that decided the verdicts, as JSON"),
             "expected_false_picks": ("double", "How many of the selected features are expected to be luck"),
+            "holdout_event_rate": ("double", "The weighted share of the event in the hold-out; null for regression"),
         },
     ),
 }

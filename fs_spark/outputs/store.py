@@ -184,6 +184,8 @@ class Store:
 
     def _require(self, name: str) -> DataFrame:
         frame = self._open(name)
+        if frame is None and SCHEMAS[name].since > 1:
+            return self.spark.createDataFrame([], spark_schema(name))
         if frame is None:
             raise OutputError(f"there is no finished run in {self.output}: it has no table {name!r}")
         return _in_current_format(name, frame)

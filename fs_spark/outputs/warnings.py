@@ -9,6 +9,7 @@ from fs_spark.config import thresholds
 from fs_spark.config.settings import Config
 from fs_spark.config.thresholds import FEW_EVENTS
 from fs_spark.outputs.decision import Decision
+from fs_spark.stats.association import show_vif
 from fs_spark.stats.drift import PeriodDrift
 
 _NAMES_SHOWN, _DOUBTFUL_SHOWN = 5, 15
@@ -19,11 +20,14 @@ def warnings_of(decision: Decision, config: Config) -> list[str]:
     return [
         *(_too_strong(decision) if decision.census.target.classes and config.screens.leaks else ()),
         *_set_aside(decision),
+        *_broken_rules(decision),
+        *_proxies(decision, config.protected),
         *_shared_groups(decision),
         *_failed_fits(decision),
         *_too_little(decision, config.vote.rule),
         *_outliers(decision),
         *_unstable(decision),
+        *_collinear(decision),
         *_guesses(decision, config.categorical),
     ]
 
@@ -86,6 +90,50 @@ def _set_aside(decision: Decision) -> Iterator[str]:
             )
 
 
+def _broken_rules(decision: Decision) -> Iterator[str]:
+    names, scorecard = decision.screened.names, decision.choice.scorecard
+    if scorecard is None:
+        return
+    for feature, faults in scorecard.breaches.items():
+        yield f"{names[feature]} is kept on request, and breaks a rule of the scorecard: {faults}."
+    if sure := [names[each] for each in scorecard.separating if _sure_iv(decision, each) >= thresholds.PREDICTIVE_IV]:
+        yield (
+            f"Left out of the scorecard, since a bin holds a single class: {_some(sure)}. "
+            "Each is a leak, or a rule to apply before the score."
+        )
+
+
+def _proxies(decision: Decision, protected: Sequence[str]) -> Iterator[str]:
+    names = decision.screened.names
+    for name in protected if decision.choice.selected.any() else ():
+        own = [each for each in decision.proxies if names[each.protected] == name and not np.isnan(each.score.value)]
+        if not own:
+            why = decision.measured.features.others.get(name, "too few rows have a value, or all have the same")
+            yield f"The proxies of {name} were not measured, as {why}."
+            continue
+        is_amount = own[0].score.metric == "r2"
+        limit, metric = (thresholds.PROXY_R2, "R²") if is_amount else (thresholds.PROXY_AUC, "AUC")
+        strong = [
+            f"{'the whole list' if each.feature is None else names[each.feature]} ({metric} {each.score.value:.2f})"
+            for each in sorted(own, key=lambda each: -each.score.value)
+            if each.score.value >= limit
+        ]
+        if strong:
+            yield f"The protected column {name} has proxies: it is predicted by {_some(strong)}."
+
+
+def _collinear(decision: Decision) -> Iterator[str]:
+    high = sorted(
+        (each for each, vif in decision.vifs.items() if vif > thresholds.MOST_VIF), key=decision.vifs.__getitem__
+    )
+    if high and not decision.choice.scorecard:
+        listed = _some([f"{decision.screened.names[each]} ({show_vif(decision.vifs[each])})" for each in high[::-1]])
+        yield (
+            f"Selected features with a VIF over {thresholds.MOST_VIF:g}: {listed}. "
+            "Trees do not mind, but a linear model would; `model=scorecard` chooses a list for one."
+        )
+
+
 def _shared_groups(decision: Decision) -> Iterator[str]:
     census = decision.census
     if census.rule.by == "split" and census.straddlers:
@@ -124,10 +172,12 @@ def _why_empty(decision: Decision, rule: str) -> str:
     statuses = {decision.verdicts[feature].status for feature in decision.candidates.ids}
     if not statuses:
         return "every feature was set aside"
-    if rule == "majority":
+    if rule == "majority" and not decision.ballot.majority.any():
         return "no feature won a majority"
     if "no_signal" in statuses:
         return "no feature predicts the target beyond chance"
+    if decision.choice.scorecard and decision.choice.support.any():
+        return "no feature keeps the rules of a scorecard"
     if not decision.choice.support.any():
         return "no method picked any feature, although some are related to the target"
     return "what the methods picked could be luck, or explains nothing on rows that the trees did not see"

@@ -7,9 +7,18 @@ import numpy as np
 from fs_spark.selection.ballot import Ballot
 from fs_spark.selection.candidates import Candidates, Verdict, Verdicts
 from fs_spark.stats.chance import agreement
+from fs_spark.stats.logit import Terms
 from fs_spark.stats.scores import Score
 
 CUT = Verdict("cut", "Dropped at the first cut of a wide table: other features are stronger, alone or in pairs.")
+
+
+@dataclass(frozen=True, eq=False)
+class Scorecard:
+    features: list[int]  # those of the terms, after the intercept
+    terms: Terms
+    breaches: dict[int, str]  # the rules that kept features break
+    separating: list[int]  # nominees that no term can stand for, since they are sure of some rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +36,7 @@ class Choice:
     adds: dict[int, float] = field(default_factory=dict)
     expected_false_picks: float | None = None
     curve: list[tuple[int, Score]] = field(default_factory=list)
+    scorecard: Scorecard | None = None
 
 
 def choose_by_majority(ballot: Ballot, candidates: Candidates) -> Choice:

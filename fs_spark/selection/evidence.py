@@ -1,7 +1,6 @@
 """The evidence rule, from the nominees to the list: cut, check on every row, and count the false picks."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +10,12 @@ from fs_spark.config.thresholds import (
     FEW_EVENTS,
     FULL_TOLERANCE_ROWS,
     LEAST_TOLERANCE,
-    RELEVANT_ODDS,
 )
 from fs_spark.inputs.columns import Ids
 from fs_spark.methods.base import mask_of
 from fs_spark.selection.bagging import Bagged
 from fs_spark.selection.candidates import Candidates, ids_of
+from fs_spark.selection.luck import Luck, find_relevant, limit_false_picks
 from fs_spark.selection.nomination import Field, Nomination
 from fs_spark.selection.significance import Significance
 from fs_spark.stats.additions import Additions, Gains
@@ -39,12 +38,6 @@ class Evidence:
     expected_false_picks: float
     stability: float | None
     curve: list[tuple[int, Score]]
-
-
-class Luck(NamedTuple):
-    decoys: np.ndarray  # the importances of those that reach the list
-    as_lucky: np.ndarray  # by feature: the chance that any decoy has so small a p-value
-    noise: float  # the share of the features that are no better than their decoys
 
 
 def weigh_evidence(
@@ -91,7 +84,7 @@ def weigh_evidence(
         without_room=wanted & ~fitting,
         unproven=unproven,
         selected=selected,
-        relevant=_relevant(selected & ~kept, field, nomination) & signal,
+        relevant=find_relevant(selected & ~kept, field, nomination) & signal,
         gains=additions.beside(ids_of(selected & modelled)),
         expected_false_picks=expected,
         stability=agreement(np.array(lists)[:, list(candidates.ids)]),
@@ -135,28 +128,3 @@ def _has_rows_enough(significance: Significance) -> np.ndarray:
     rarest_class = [each.independent_rows[each.independent_rows > 0].min() for each in significance.statistics]
     rarest_bin = [each.counts.sum(axis=1).min() / each.counts.sum() for each in significance.statistics]
     return np.multiply(rarest_class, rarest_bin) >= FEW_EVENTS
-
-
-def limit_false_picks(
-    listed: np.ndarray, doubtful: np.ndarray, importance: np.ndarray, luck: Luck, rate: float
-) -> tuple[np.ndarray, float]:
-    """Drop the least of the doubtful until few enough decoys get as far. Mark them, and count the false picks left."""
-    unproven, decoys = np.zeros(len(listed), bool), luck.decoys
-    left = sorted(ids_of(doubtful), key=importance.__getitem__)
-    while left:
-        # One set of decoys cannot count less than one. There the p-values say how often one would get as far.
-        expected = min(len(left), luck.noise * max(len(decoys), luck.as_lucky[left].max()))
-        if expected <= rate * (listed & ~unproven).sum():
-            return unproven, float(expected)
-        unproven[left.pop(0)] = True
-        decoys = decoys[decoys >= importance[left].min(initial=np.inf)]
-    return unproven, 0.0
-
-
-def _relevant(chosen: np.ndarray, field: Field, nomination: Nomination) -> np.ndarray:
-    significance = field.significance
-    real = significance.p_values <= significance.bar(RELEVANT_ODDS)
-    # Boruta confirms the luckiest noise now and then, and more often among those that a first cut picked for luck.
-    confirmed = nomination.confirmed & (real | (len(field.modelled) == len(significance.tested)))
-    relevant = chosen | confirmed | (nomination.proposed & real)
-    return relevant | relevant[nomination.leader]

@@ -10,9 +10,11 @@ from fs_spark.selection.choice import CUT, Choice
 from fs_spark.selection.evidence import Evidence
 from fs_spark.selection.nomination import Field, Nomination
 
+NO_SIGNAL = Verdict("no_signal", "Dropped: no feature of this table predicts the target beyond chance.")
+
 
 def explain(field: Field, nomination: Nomination, evidence: Evidence, candidates: Candidates, rows: int) -> Choice:
-    reasons = _Reasons(field, nomination, evidence, candidates, frozenset(field.modelled), rows)
+    reasons = _Reasons(field, nomination, evidence, candidates, rows)
     verdicts = {feature: reasons.verdict(feature) for feature in candidates.ids}
     weighed = candidates.mask(nomination.nominees) | evidence.came_back
     adds = evidence.gains.shares
@@ -43,7 +45,6 @@ class _Reasons:
     nomination: Nomination
     evidence: Evidence
     candidates: Candidates
-    modelled: frozenset[int]
     rows: int
 
     def verdict(self, feature: int) -> Verdict:
@@ -52,29 +53,25 @@ class _Reasons:
         if self.evidence.selected[feature]:
             return Verdict("selected", f"Selected: {self._why_selected(feature)}.")
         if not self.evidence.signal:
-            return Verdict("no_signal", "Dropped: no feature of this table predicts the target beyond chance.")
+            return NO_SIGNAL
         status, reason = self._why_dropped(feature)
         return Verdict(status, f"{reason} {self._would_add(feature)}")
 
     def _why_selected(self, feature: int) -> str:
         evidence, partner = self.evidence, self.nomination.partners.get(feature)
         p_value = self.field.significance.p_values[feature]
-        worth = f"holds {_percent(evidence.importance[feature])} of what the trees explain"
+        worth = f"holds {percent(evidence.importance[feature])} of what the trees explain"
         if evidence.came_back[feature]:
-            share, p_value = _percent(np.fmin(evidence.gains.shares[feature], 1)), evidence.gains.p_value[feature]
+            share, p_value = percent(np.fmin(evidence.gains.shares[feature], 1)), evidence.gains.p_value[feature]
             worth = f"alone accounts for {share} of what the list explains on all {self.rows:,} training rows"
         elif partner is not None and evidence.selected[partner]:
             worth = f"predicts together with {self.candidates.names[partner]}, and {worth}"
         if self.nomination.ballot.support[feature] > 0:
             return f"it {worth}; {self._votes(feature)}"
-        return f"it {worth}; by itself it is below the methods' thresholds, but it is no luck ({_p(p_value)})"
+        return f"it {worth}; by itself it is below the methods' thresholds, but it is no luck ({p_in_words(p_value)})"
 
     def _why_dropped(self, feature: int) -> Verdict:
         evidence, votes, share = self.evidence, self._votes(feature), self.evidence.importance[feature]
-        significance = self.field.significance
-        p_value = _p(significance.p_values[feature])
-        if feature not in self.modelled:
-            return CUT
         if evidence.without_room[feature]:
             room = self.candidates.max_features
             return Verdict("redundant", f"Dropped: max_features leaves room for only {room}; {votes}.")
@@ -86,36 +83,47 @@ class _Reasons:
         if evidence.unproven[feature]:
             return Verdict("weak", f"Dropped: with it, too many picks could be luck, by the decoys' count; {votes}.")
         if feature in self.nomination.nominees:
-            held = _percent(share) if share > 0 else "nothing"
+            held = percent(share) if share > 0 else "nothing"
             status = "redundant" if evidence.relevant[feature] else "weak"
             return Verdict(status, f"Dropped: it holds {held} of what the trees explain, too little to stay; {votes}.")
-        if self.nomination.proposed[feature]:
-            tried = len(significance.tested)
-            return Verdict("weak", f"Dropped: among {tried:,} features it could be luck ({p_value}); {votes}.")
-        if significance.p_values[feature] <= significance.clear_bar:
-            return Verdict("outvoted", f"Dropped: no method picked it, although it predicts the target ({p_value}).")
-        return Verdict("weak", f"Dropped: no method voted for it ({p_value}).")
+        return why_not_nominated(self.field, self.nomination, feature)
 
     def _would_add(self, feature: int) -> str:
         gains, everywhere = self.evidence.gains, f"On all {self.rows:,} training rows it would"
         if not gains.gain[feature] > 0 or gains.p_value[feature] > CLEAR_ALPHA:
             return f"{everywhere} add nothing to the list beyond chance."
         if not gains.explained:
-            return f"{everywhere} explain {_percent(gains.gain[feature])} of the target's variance."
-        return f"{everywhere} add {_percent(gains.shares[feature])} to what the list explains."
+            return f"{everywhere} explain {percent(gains.gain[feature])} of the target's variance."
+        return f"{everywhere} add {percent(gains.shares[feature])} to what the list explains."
 
     def _votes(self, feature: int) -> str:
-        own, pooled = self.field.ballot, self.nomination.ballot
-        if own.votes[feature] or not pooled.support[feature]:
-            return own.describe(feature)
-        names = ", ".join(each.method.name for each in pooled.counted if each.frequency[feature])
-        with_twins = pooled.support[feature] > own.support[feature]
-        return f"{names} picked it {'or a twin of it' if with_twins else 'in some replicates'}"
+        return describe_votes(self.field, self.nomination, feature)
 
 
-def _percent(share: float) -> str:
+def why_not_nominated(field: Field, nomination: Nomination, feature: int) -> Verdict:
+    significance, p_value = field.significance, p_in_words(field.significance.p_values[feature])
+    if feature not in field.modelled:
+        return CUT
+    if nomination.proposed[feature]:
+        tried, votes = len(significance.tested), describe_votes(field, nomination, feature)
+        return Verdict("weak", f"Dropped: among {tried:,} features it could be luck ({p_value}); {votes}.")
+    if significance.p_values[feature] <= significance.clear_bar:
+        return Verdict("outvoted", f"Dropped: no method picked it, although it predicts the target ({p_value}).")
+    return Verdict("weak", f"Dropped: no method voted for it ({p_value}).")
+
+
+def describe_votes(field: Field, nomination: Nomination, feature: int) -> str:
+    own, pooled = field.ballot, nomination.ballot
+    if own.votes[feature] or not pooled.support[feature]:
+        return own.describe(feature)
+    names = ", ".join(each.method.name for each in pooled.counted if each.frequency[feature])
+    with_twins = pooled.support[feature] > own.support[feature]
+    return f"{names} picked it {'or a twin of it' if with_twins else 'in some replicates'}"
+
+
+def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.095 else f"{share:.1%}" if share >= 0.001 else "under 0.1%"
 
 
-def _p(p_value: float) -> str:
+def p_in_words(p_value: float) -> str:
     return f"p = {p_value:.2g}" if p_value >= 1e-99 else "p < 1e-99"

@@ -1,13 +1,15 @@
 """Hand work on samples to a cluster, without knowing of one."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import Protocol, TypeVar
 
 from fs_spark.stats.sample import Sample
 
 T = TypeVar("T")
 Job = Callable[[Sample, int, int], T]  # of a sample, its number and the threads that it may use
+_BATCH = 12
 _WAVE_BYTES = 96 * 2**20  # every task of a wave receives all of its samples, and Spark Connect sends up to 128 MB
 
 
@@ -24,6 +26,17 @@ def run_on_samples(jobs: Sequence[Job[T]], samples: Iterable[Sample], run_tasks:
         for own in results:
             own += [next(finished) for _ in wave]
     return results
+
+
+def run_in_batches(calls: Mapping[int, Callable[[], T]], run_tasks: RunTasks) -> dict[int, T]:
+    """For calls too short to be a task each."""
+    listed = list(calls.values())
+    tasks = [partial(_call_all, listed[start : start + _BATCH]) for start in range(0, len(listed), _BATCH)]
+    return dict(zip(calls, chain.from_iterable(run_tasks(tasks) if tasks else ()), strict=True))
+
+
+def _call_all(calls: Sequence[Callable[[], T]], _threads: int) -> list[T]:
+    return [call() for call in calls]
 
 
 def _waves(samples: Iterable[Sample]) -> Iterator[list[tuple[int, Sample]]]:

@@ -14,6 +14,7 @@ from fs_spark.stats.additions import Additions
 from fs_spark.stats.codebook import Codebook, Encoder
 from fs_spark.stats.decoys import Decoys
 from fs_spark.stats.effects import Effects, Products
+from fs_spark.stats.logit import WoeTable
 from fs_spark.stats.measured import Measured
 from fs_spark.stats.rows import Rows
 from fs_spark.stats.sample import Sample
@@ -33,11 +34,20 @@ def make_pool(packed: Rows, codebook: Codebook, measured: Measured, split: Split
     encoder = Encoder.of(packed, codebook, measured.level_effects)
     sample = encoder.sample(packed)
     if withheld:
-        key, level_keys = np.zeros(len(packed), np.uint64), codebook.keys(packed)
-        for feature in split.features.all_but({*split.identifiers, *withheld}):
-            key = mix(key, level_keys.get(feature, packed.numbers[:, feature]))
-        sample = replace(sample, unit=joined_units(packed, key))
+        sample = replace(sample, unit=_joined_units(packed, codebook.keys(packed), split, withheld))
     return Pool(sample, Decoys.of(sample, seed), encoder, packed.copies.sum() == measured.training_rows)
+
+
+def make_woe_table(packed: Rows, measured: Measured, split: Split, withheld: Ids) -> WoeTable:
+    joined = replace(packed, unit=_joined_units(packed, {}, split, withheld)) if withheld else packed
+    return WoeTable.of(joined, measured.statistics)
+
+
+def _joined_units(packed: Rows, level_keys: dict[int, np.ndarray], split: Split, withheld: Ids) -> np.ndarray:
+    key = np.zeros(len(packed), np.uint64)
+    for feature in split.features.all_but({*split.identifiers, *withheld}):
+        key = mix(key, level_keys.get(feature, packed.numbers[:, feature]))
+    return joined_units(packed, key)
 
 
 def find_additions(table: Table, drawn: Drawn, measured: Measured, pool: Pool, basis: Ids) -> Additions:

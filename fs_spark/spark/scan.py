@@ -20,6 +20,7 @@ from fs_spark.spark.sample import Drawn, refuse_other_count
 from fs_spark.spark.split import Split
 from fs_spark.spark.table import Table, Work
 from fs_spark.stats.codebook import Codebook
+from fs_spark.stats.grid import Grid
 from fs_spark.stats.plan import ScanPlan
 from fs_spark.stats.rows import LABEL_BYTES, Rows, concatenate
 from fs_spark.stats.seeds import mix
@@ -62,7 +63,9 @@ class _Sums:
         return _Sums(self.state + other.state, self.rows_read + other.rows_read, *times, held_hash)
 
 
-def scan_rows(table: Table, drawn: Drawn, plan: ScanPlan, codebook: Codebook | None, pool: Draw | None) -> Scanned:
+def scan_rows(
+    table: Table, drawn: Drawn, plan: ScanPlan, codebook: Codebook | Grid | None, pool: Draw | None
+) -> Scanned:
     """Sums are merged on the executors, so the driver gets a few however many partitions there are."""
     census, work = drawn.census, partial(_scan_partition, drawn.split, plan, drawn.holdout, codebook, pool)
     size = min(drawn.holdout.rows, census.rows * census.rule.held_share) * table.row_bytes
@@ -95,7 +98,12 @@ def _with_sides(split: Split, batch: Rows) -> Rows:
 
 
 def _scan_partition(
-    split: Split, plan: ScanPlan, holdout: Draw, codebook: Codebook | None, pool: Draw | None, batches: Iterator[Rows]
+    split: Split,
+    plan: ScanPlan,
+    holdout: Draw,
+    codebook: Codebook | Grid | None,
+    pool: Draw | None,
+    batches: Iterator[Rows],
 ) -> Iterator[_Sums | Rows]:
     def scan_batch(batch: Rows) -> Iterator[_Sums | Rows]:
         rows = batch

@@ -61,3 +61,8 @@ def variance_inflation(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
     matrix = gram / np.outer(spread, spread)
     np.fill_diagonal(matrix, 1 + 1e-10)
     return np.diag(np.linalg.inv(matrix)).copy()
+
+
+def show_vif(vif: float) -> str:
+    """Beyond 1,000 the digits are rounding error."""
+    return f"{vif:.1f}" if vif < 1000 else "over 1,000"

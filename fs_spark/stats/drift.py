@@ -7,7 +7,7 @@ from scipy import sparse, special
 
 from fs_spark.config.thresholds import DRIFT_ALPHA, PSI_LIMIT
 from fs_spark.stats.statistics import FeatureStatistics
-from fs_spark.stats.woe import weight_of_evidence
+from fs_spark.stats.woe import population_stability, weight_of_evidence
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,7 @@ def drift_by_period(statistics: FeatureStatistics, sums: sparse.csr_array, row_w
         if not sizes.any():
             continue
         seen = (sizes + reference) > 0
-        # PSI is the IV of "which of the two samples is this row from".
-        psi = float(weight_of_evidence(np.column_stack([reference, sizes])[seen], row_weight)[1].sum())
+        psi = population_stability(reference, sizes, row_weight)
         rows = 1 / (1 / sizes.sum() + 1 / reference.sum()) / row_weight
         drifting = psi > PSI_LIMIT and special.chdtrc(seen.sum() - 1, psi * rows) < level
         iv = float(weight_of_evidence(counts[sizes > 0], row_weight)[1].sum())

@@ -1,6 +1,8 @@
 """All that the selection needs to know of the table."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from fs_spark.stats.drift import PeriodDrift, drift_by_period
 from fs_spark.stats.many_levels import LevelEffects
 from fs_spark.stats.plan import ScanPlan
 from fs_spark.stats.rows import Rows
-from fs_spark.stats.statistics import FeatureStatistics, conclude
+from fs_spark.stats.statistics import FeatureStatistics, conclude, row_weights
 from fs_spark.stats.tally import Tally
 
 _MOST_VIF_FEATURES = 1_000
@@ -36,6 +38,10 @@ class Measured:
     def training_rows(self) -> int:
         return int(self.tally.rows[0].sum())
 
+    @cached_property
+    def row_weight(self) -> np.ndarray:
+        return row_weights(self.plan, self.tally)
+
     @property
     def held_periods(self) -> list[bool]:
         """Most of their rows are in the hold-out."""
@@ -47,13 +53,18 @@ def measure(
 ) -> Measured:
     effects = plan.many_levels.conclude(tally.level_sums)
     statistics = conclude(plan, tally, sample, effects, monotonic)
-    row_weight = DesignEffect.of(sample, plan.outcome.stratum(sample.target)).most
-    drifts = [
-        drift_by_period(each, tally.by_period[plan.span(feature)], row_weight) if plan.periods else []
-        for feature, each in enumerate(statistics)
-    ]
+    drifts = list(drifts_of(plan, tally, sample, statistics, range(len(statistics))).values())
     pairs = list(plan.pairs.conclude(tally.numeric_pairs, tally.other_pairs, "spearman" if plan.ranks else "pearson"))
     return Measured(features, target, plan, tally, sample, statistics, effects, drifts, pairs)
+
+
+def drifts_of(
+    plan: ScanPlan, tally: Tally, sample: Rows, statistics: list[FeatureStatistics], features: Iterable[int]
+) -> dict[int, list[PeriodDrift]]:
+    if not plan.periods:
+        return {feature: [] for feature in features}
+    row_weight = DesignEffect.of(sample, plan.outcome.stratum(sample.target)).most
+    return {each: drift_by_period(statistics[each], tally.by_period[plan.span(each)], row_weight) for each in features}
 
 
 def vifs(measured: Measured, features: Ids) -> dict[int, float]:

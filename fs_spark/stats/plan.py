@@ -19,6 +19,7 @@ from fs_spark.stats.ranks import Ranks
 from fs_spark.stats.rows import Rows
 
 _EDGE_CELLS = 2**18  # this many edges stay in the CPU's cache
+_COUNTED_EDGES = 255  # their number fits in a byte
 _SEARCH_CELLS, _FEWEST_SEARCH_ROWS = 2_000_000, 2_000
 
 
@@ -68,9 +69,13 @@ class ScanPlan:
         return np.array(located, np.intp).reshape(len(located), len(rows)).T
 
     def locate_numbers(self, numbers: np.ndarray, usable: np.ndarray, slots: np.ndarray) -> None:
-        """Do `NumberBins.locate` for all columns at once: counting the edges below a value beats searching."""
+        """Do `NumberBins.locate` for all columns at once: among few edges, counting those below beats searching."""
+        if max((len(bins.edges) for bins in self.number_bins), default=0) > _COUNTED_EDGES:
+            for feature, bins in enumerate(self.number_bins):
+                slots[:, feature] = bins.locate(numbers[:, feature]) + self.starts[feature]
+            return
         cells, grid = numbers.ravel(), self._edge_grid
-        below, step = np.empty(len(cells), np.uint8 if len(grid) < 256 else np.uint16), max(1, grid.shape[1])
+        below, step = np.empty(len(cells), np.uint8), max(1, grid.shape[1])
         for start in range(0, len(cells), step):
             block = cells[start : start + step]
             (block > grid[:, : len(block)]).view(np.uint8).sum(0, below.dtype, out=below[start : start + step])
@@ -100,7 +105,7 @@ def plan_scan(probe: Rows, features: Features, classes: int, periods: Periods | 
     """A feature's bins follow from its own values in the probe, and from nothing else."""
     numbers, found_codes, frames = [], {}, []
     for feature, name in enumerate(features.numbers):
-        values, is_float32 = probe.column(feature), features.data_types[name] == "float"
+        values, is_float32 = probe.column(feature), features.is_float32(feature)
         declared = tuple(at_precision(code, is_float32) for code in settings.codes_of(name))
         if settings.seeks_codes_of(name) and (found := find_codes(values, declared)):
             found_codes[feature] = found

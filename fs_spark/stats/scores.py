@@ -83,6 +83,16 @@ def headline_score(sample: Sample, predicted: np.ndarray) -> Score:
     return Score(metric, value, float(low), float(high))
 
 
+def kolmogorov_smirnov(sample: Sample, predicted: np.ndarray) -> float | None:
+    """Return the widest gap between the distributions of the events' scores and the others'; for two classes only."""
+    hits, weight = sample.target == 1, sample.population_weight
+    if sample.classes != 2 or hits.all() or not hits.any():
+        return None
+    place = np.unique(predicted[:, 0], return_inverse=True)[1]
+    gaps = np.bincount(place, weight * hits / (weight @ hits) - weight * ~hits / (weight @ ~hits))
+    return float(np.abs(np.cumsum(gaps)).max())
+
+
 def mean_score(scores: Sequence[Score], independent: int) -> Score:
     """Average the scores of several models, whose rows are worth so many `independent` sets."""
     known = np.array([(each.value, each.low, each.high) for each in scores if not np.isnan(each.value)])

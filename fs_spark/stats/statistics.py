@@ -24,6 +24,11 @@ class Bin:
     upper: float | None = None
     level: str | None = None
     spellings: list[str] | None = None
+    levels: list[str] | None = None
+
+    @property
+    def is_ordinary(self) -> bool:
+        return self.kind not in ("missing", "special")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +58,7 @@ def conclude(
     plan: ScanPlan, tally: Tally, sample: Rows, effects: Mapping[int, LevelEffects], monotonic: bool = False
 ) -> list[FeatureStatistics]:
     """Floors, smoothing and p-values count rows, so weights that only balance the classes change none of them."""
-    weights, rows = tally.counts[: plan.starts[1]].sum(axis=0), tally.rows[0]
-    row_weight = np.divide(weights, rows, out=np.ones(len(rows)), where=rows > 0)
+    rows, row_weight = tally.rows[0], row_weights(plan, tally)
     design = DesignEffect.of(sample, plan.outcome.stratum(sample.target), row_weight)
     bin_rows = np.r_[np.zeros(plan.starts[len(plan.number_bins)]), tally.level_rows]
     statistics = []
@@ -72,12 +76,10 @@ def conclude(
             labels = _level_labels(bins, groups)
             ordered = np.zeros(plain.max() + 1, bool)
             value, kind = _level_correlation(plan, counts, tally.target_sums[..., span])
-        merged = _merge_kept(counts, groups)
-        outcome = merged[:, -1] if plan.classes else _merge_kept(tally.target_sums[0, span], groups)
-        mean = outcome / merged.sum(axis=1)
+        merged = merge_kept(counts, groups)
 
         repetition = design.for_feature(bins, sample, feature)
-        independent = _merge_kept(counts, plain) / (row_weight * repetition)
+        independent = merge_kept(counts, plain) / (row_weight * repetition)
         p_value = chance_p_value(independent, ordered, not plan.classes)
         if feature in effects:
             p_value = min(1.0, 2 * min(p_value, effects[feature].p_value))
@@ -90,7 +92,7 @@ def conclude(
                 labels,
                 groups,
                 merged,
-                mean if plan.classes else mean * plan.scale[-1] + plan.centre[-1],
+                target_means(plan, merged, groups, tally.target_sums[..., span]),
                 woe,
                 bin_iv,
                 int((counts.sum(axis=1) > 0).sum()),
@@ -103,7 +105,23 @@ def conclude(
     return statistics
 
 
-def _merge_kept(counts: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def row_weights(plan: ScanPlan, tally: Tally) -> np.ndarray:
+    """Return what a training row of each stratum weighs."""
+    weights, rows = tally.counts[: plan.starts[1]].sum(axis=0), tally.rows[0]
+    return np.divide(weights, rows, out=np.ones(len(rows)), where=rows > 0)
+
+
+def target_means(plan: ScanPlan, merged: np.ndarray, groups: np.ndarray, target_sums: np.ndarray) -> np.ndarray:
+    if plan.classes:
+        return merged[:, -1] / merged.sum(axis=1)
+    return merge_kept(target_sums[0], groups) / merged.sum(axis=1) * plan.scale[-1] + plan.centre[-1]
+
+
+def reserved_bins(bins: NumberBins) -> list[Bin]:
+    return [Bin("missing", "missing"), *(Bin("special", f"code {_show(x)}", x, x) for x in bins.specials)]
+
+
+def merge_kept(counts: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Merge by group; group -1 holds the bins that no training row is in."""
     return merge(counts[groups >= 0], groups[groups >= 0])
 
@@ -122,8 +140,7 @@ def _number_groups(bins: NumberBins, counts: np.ndarray, monotonic: bool) -> np.
 
 
 def _number_labels(bins: NumberBins, groups: np.ndarray, occupied: np.ndarray) -> list[Bin]:
-    reserved = [Bin("missing", "missing"), *(Bin("special", f"code {_show(x)}", x, x) for x in bins.specials)]
-    labels = [label for label, group in zip(reserved, groups, strict=False) if group >= 0]
+    labels = [label for label, group in zip(reserved_bins(bins), groups, strict=False) if group >= 0]
     bounds = np.r_[-np.inf, bins.edges, np.inf]
     below_point = np.r_[False, _holds_one_value(bins.edges[:-1], bins.edges[1:]), False, False]
     groups, occupied = groups[bins.first_interval :], occupied[bins.first_interval :]
@@ -164,7 +181,7 @@ def _level_groups(rows: np.ndarray) -> np.ndarray:
 def _level_labels(bins: LevelBins, groups: np.ndarray) -> list[Bin]:
     own = [
         Bin("missing", "missing"),
-        *(Bin("level", each[0], level=each[0], spellings=each) for each in bins.spellings),
+        *(Bin("level", each[0], level=each[0], spellings=each, levels=each[:1]) for each in bins.spellings),
     ]
     labels = [label for label, group in zip(own, groups, strict=False) if group not in (-1, groups[-1])]
     return labels if groups[-1] < 0 else [*labels, Bin("other", "other levels")]

@@ -36,6 +36,11 @@ def weight_of_evidence(counts: np.ndarray, row_weight: np.ndarray | float = 1.0)
     return woe, ((events - others) * woe) @ prior
 
 
+def population_stability(reference: np.ndarray, new: np.ndarray, row_weight: float) -> float:
+    """Return PSI, which is the IV of "which of the two samples is this row from"."""
+    return float(weight_of_evidence(np.column_stack([reference, new])[reference + new > 0], row_weight)[1].sum())
+
+
 def credibility(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the share of each level's WoE that is signal, and mark the levels whose WoE is safe to use.
 

@@ -31,7 +31,8 @@ def as_text(rows, columns):
     return sorted(rows[list(columns)].astype(object).where(rows.notna(), None).astype(str).to_numpy().tolist())
 
 
-def test_a_new_format_only_adds_columns_at_the_end():
+def test_a_new_format_only_adds_tables_and_columns_at_the_end():
+    assert {name for name, schema in SCHEMAS.items() if schema.since == 1} == FORMAT_1.keys()
     for name, columns in FORMAT_1.items():
         current = [(column, kind) for column, (kind, _) in SCHEMAS[name].columns.items()]
         assert current[: len(columns)] == list(columns.items())

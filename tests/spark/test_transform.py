@@ -15,55 +15,18 @@ from fs_spark.errors import InputError
 from fs_spark.inputs.levels import fold
 from fs_spark.inputs.values import folded
 from fs_spark.ml import FeatureSelector, FeatureSelectorModel
-from tests.samples import FILTERS_ONLY, bin_rows, coin
+from tests.samples import FILTERS_ONLY, WORDS, bin_rows, coin, dirty_table, with_target
 
 pytestmark = pytest.mark.usefixtures("spark")
-WORDS = ["Harbour", "HARBOUR", " harbour\t", "Harbour.", "Café", "Cafe\u0301", "\uff23afé", "Straße", "STRASSE"]
-WORDS += ["İzmir", "izmir", "ΟΔΟΣ", "οδο\u03c3", "it's", 'a "b", c', "NA", "none", "", "=1+1", "x" * 300, "${x}"]
 
 
 def train(data, features, **settings):
     return select_features(data, target="y", keep=list(features), **FILTERS_ONLY | settings)
 
 
-def with_target(**columns):
-    frame = pd.DataFrame(columns)
-    return frame.assign(y=np.random.default_rng(1).random(len(frame)) < 0.3).astype({"y": int})
-
-
 def assert_reproduces_bins(result, encoded):
     for feature, bins in result.table("bins").groupby("feature"):
         assert encoded[feature].value_counts().to_dict() == bins.groupby("woe")["count"].sum().to_dict(), feature
-
-
-def dirty_table(random, rows):
-    """A column of each type, with values that lie on each other's edges."""
-
-    def gaps(values):
-        return pd.Series(values).mask(random.random(rows) < random.choice([0, 0.1, 0.6]))
-
-    def some(values):
-        return random.choice(np.array(values, object), rows, p=random.dirichlet(np.full(len(values), 0.7)))
-
-    def amounts():
-        return random.normal(0, 10.0 ** random.integers(-3, 7), rows).round(random.integers(0, 18))
-
-    return with_target(
-        double=gaps(np.where(random.random(rows) < 0.2, some([np.inf, -np.inf, -0.0, 1 / 3, -999]), amounts())).astype(
-            float
-        ),
-        single=gaps(np.where(random.random(rows) < 0.3, 0.7, amounts())).astype(np.float32),
-        thirds=gaps(random.integers(0, 9, rows) / 3 + 0.1),
-        whole=gaps(random.integers(-9, random.choice([3, 500, 2**60]), rows)).astype("Int64"),
-        money=gaps([Decimal(int(cents)) / 100 for cents in random.integers(0, 5000, rows)]).replace(np.nan, None),
-        flag=gaps(random.random(rows) < 0.3).astype("boolean"),
-        percent=gaps([f"{share:.1%}" for share in random.random(rows)]),
-        words=gaps(some(WORDS)),
-        many=gaps(some([form(f"town {number}") for number in range(40) for form in (str.lower, str.upper)])),
-        postcode=gaps(some([f"{number:03}" for number in range(30)] + ["1", "2"])),
-        code=gaps(some([*range(30), 2.5, 1e-5])).astype(float),
-        day=gaps(pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 5, rows), "D")),
-    )
 
 
 @pytest.mark.parametrize("form", ["pandas", "csv", "parquet", "delta"])

@@ -29,7 +29,7 @@ def test_options_beat_the_file_and_the_file_beats_defaults(tmp_path):
 def test_names_and_labels_stay_as_they_are_spelled():
     config = configured("exclude=[no, 010, 2024-01-31]", "positive_label=Yes", "special_values.emp.var.rate=[-9, 999]")
     assert (config.exclude, config.positive_label) == (("no", "010", "2024-01-31"), "Yes")
-    assert config.binning.codes_of("emp.var.rate") == (-9, 999)
+    assert config.scanning.codes_of("emp.var.rate") == (-9, 999)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from fs_spark.methods.base import Selection
-from fs_spark.selection.evidence import Luck, limit_false_picks
+from fs_spark.selection.luck import Luck, limit_false_picks
 from tests.samples import DRIVERS, FILTERS_ONLY, QUICK, assert_same_tables, by_feature, coin, planted
 from tests.without_spark import decide
 

@@ -58,9 +58,9 @@ def without_words(cell: str, words: Sequence[str]) -> str:
 
 def formatted_number(cell: str, decimal: str, percent: bool) -> str:
     thousands = "," if decimal == "." else "."
-    digits = f"regexp_extract({cell}, {text('[0-9.,].*[0-9]|[0-9]')}, 0)"
+    digits = f"regexp_extract({cell}, {text(cells.DIGITS_OF_AMOUNT)}, 0)"
     plain = f"translate({digits}, {text(f'{decimal}{thousands}{cells.GROUPING}')}, '.')"
-    sign = f"IF({cell} RLIKE {text(f'^[^0-9]*[({cells.MINUS}]|-$')}, -1, 1)"
+    sign = f"IF({cell} RLIKE {text(cells.NEGATIVE_AMOUNT)}, -1, 1)"
     return f"try_cast({plain} AS DOUBLE) * {sign}" + (" / 100" if percent else "")
 
 

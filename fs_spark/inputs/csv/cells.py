@@ -1,5 +1,6 @@
 """Tell what each cell looks like on its own. A cell can have several traits; its column decides what they mean."""
 
+import re
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -53,6 +54,7 @@ _AMOUNT = rf"(?:{_MONEY}[{SPACES}]?{_DIGITS}|{_DIGITS}(?:[{SPACES}]?(?:%|{_MONEY
 _SIGNED = (
     rf"^(?:[+{MINUS}]?{_AMOUNT}|{_AMOUNT}-|\({_AMOUNT}\)|{_MONEY}[{SPACES}]?(?:[{MINUS}]{_DIGITS}|\({_DIGITS}\)))$"
 )
+DIGITS_OF_AMOUNT, NEGATIVE_AMOUNT = "[0-9.,].*[0-9]|[0-9]", f"^[^0-9]*[({MINUS}]|-$"
 
 Traits = Iterator[tuple[str, np.ndarray]]
 
@@ -126,6 +128,17 @@ def _magnitude(decimal: str, thousands: str) -> str:
 def written_number(decimal: str) -> tuple[str, str]:
     """Return the two patterns that a formatted number with this decimal mark fits."""
     return _SIGNED, _magnitude(decimal, "," if decimal == "." else ".")
+
+
+def number_in(text: str, number_format: str | None = None) -> float | None:
+    """Return the number that a text spells, as `values.number_in_text` does in SQL."""
+    if number_format and number_format.startswith("1"):
+        decimal, percent = number_format[5], number_format.endswith("%")
+        if all(re.search(pattern, text, re.ASCII) for pattern in written_number(decimal)):
+            digits = re.sub(rf"[^\d{decimal}eE+-]", "", re.findall(DIGITS_OF_AMOUNT, text)[0]).replace(decimal, ".")
+            sign = -1 if re.search(NEGATIVE_AMOUNT, text) else 1
+            return float(digits) * sign / (100 if percent else 1) if ("%" in text) == percent else None
+    return float(text) if re.match(PLAIN_NUMBER, text, re.ASCII) else {"true": 1.0, "false": 0.0}.get(text.lower())
 
 
 def _formatted(values: pa.Array) -> Traits:

@@ -11,9 +11,12 @@ from typing import Any
 import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
+from matplotlib.textpath import TextToPath
 from matplotlib.ticker import MaxNLocator, NullLocator, ScalarFormatter
 
 BLUE, ORANGE, VERMILION, GREY, INK = "#0072b2", "#e69f00", "#d55e00", "#c5ccd3", "#1d2730"
@@ -34,8 +37,8 @@ _STYLE: Any = {
 _CURVES = {"curve": ("hold-out", BLUE, "o-"), "cv_curve": ("cross-validation", ORANGE, "s--")}
 _SHARE_TICKS = (0.002, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 _PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
-_LABEL_CHARACTERS = 26
-_INCHES_PER_CHARACTER = 0.075
+_LABEL_CHARACTERS, _PERIOD_CHARACTERS = 60, 26
+_LEGEND_INCHES = 0.2
 
 
 def chart(draw: Callable[..., Figure]) -> Callable[..., str]:
@@ -54,9 +57,9 @@ def chart(draw: Callable[..., Figure]) -> Callable[..., str]:
 
 @chart
 def size_curve(validation: pd.DataFrame, metric: str, selected: int) -> Figure:
-    figure, axes = _plot(5.6, 3.1)
+    figure, axes = _plot(5.6, 3.1, legend_rows=2)
     for subset, (label, colour, line) in _CURVES.items():
-        points = validation[validation.subset == subset].dropna().sort_values("size")
+        points = validation[validation.subset == subset].dropna(subset="value").sort_values("size")
         if len(points):
             axes.plot(points["size"], points.value, line, color=colour, label=label, markersize=3.5)
             axes.fill_between(points["size"], points.low, points.high, color=colour, alpha=0.12, linewidth=0)
@@ -66,13 +69,13 @@ def size_curve(validation: pd.DataFrame, metric: str, selected: int) -> Figure:
         axes.axvline(selected, color=VERMILION, linewidth=1.2, label=f"the cut: {selected}")
     _size_axis(axes, validation[validation.subset.str.endswith("curve")]["size"].max())
     axes.set_ylabel(metric)
-    axes.legend(loc="lower right")
+    _legend_above(axes)
     return figure
 
 
 @chart
 def method_curve(points: pd.DataFrame, picked: Sequence[int], label: str) -> Figure:
-    figure, axes = _plot(5.6, 2.8)
+    figure, axes = _plot(5.6, 2.8, legend_rows=1)
     points = points[points["size"] > 0]
     for number, (_, line) in enumerate(points.groupby("replicate")):
         line = line.sort_values("size")
@@ -83,14 +86,14 @@ def method_curve(points: pd.DataFrame, picked: Sequence[int], label: str) -> Fig
     axes.set_ylabel(label)
     if points.value.abs().max() >= 1e4:
         axes.yaxis.set_major_formatter(_compact)
-    axes.legend(loc="lower right")
+    _legend_above(axes)
     return figure
 
 
 @chart
 def importance_boxes(histories: Sequence[tuple[str, str, np.ndarray]], label: str) -> Figure:
     """`histories` holds a name, a verdict and the importances, from the top down; the shadows are among them."""
-    figure, axes = _rows([name for name, _, _ in histories])
+    figure, axes = _rows([name for name, _, _ in histories], legend_rows=1)
     for row, (_, verdict, values) in enumerate(histories):
         low, first, median, third, high = np.percentile(values, [5, 25, 50, 75, 95])
         colour, hatch = _VERDICTS[verdict]
@@ -109,7 +112,7 @@ def importance_boxes(histories: Sequence[tuple[str, str, np.ndarray]], label: st
     keys = [
         Patch(facecolor=colour, hatch=hatch, edgecolor=INK, label=name) for name, (colour, hatch) in _VERDICTS.items()
     ]
-    axes.legend(handles=keys, loc="lower right")
+    _legend_above(axes, keys, columns=4)
     return figure
 
 
@@ -125,42 +128,43 @@ def coefficients(terms: pd.DataFrame) -> Figure:
 
 
 @chart
-def bin_profile(bins: pd.DataFrame, rate_label: str, percent: bool) -> Figure:
-    figure, first = _rows(bins.label.tolist(), panels=3)
-    rows, (_, rate, woe) = np.arange(len(bins)), figure.axes
-    first.barh(rows, bins.share, 0.7, color=GREY)
-    rate.barh(rows, bins.target_mean, 0.7, color=INK, alpha=0.75)
-    woe.barh(rows, bins.woe, 0.7, color=np.where(bins.woe > 0, VERMILION, BLUE).tolist())
-    woe.axvline(0, color=INK, linewidth=0.8)
-    for axes, label, shares in ((first, "share of rows", True), (rate, rate_label, percent), (woe, "WoE", False)):
-        axes.set_xlabel(shorten(label))
-        axes.xaxis.set_major_locator(MaxNLocator(3))
-        axes.xaxis.set_major_formatter(_percent if shares else _compact)
-    return figure
-
-
-@chart
 def drift_lines(periods: pd.DataFrame, limit: float) -> Figure:
-    figure, axes = _plot(5.6, 1.7)
-    axes.plot(periods.period, periods.psi, "o-", color=BLUE, markersize=3, label="PSI")
-    axes.plot(periods.period, periods.iv, "s--", color=ORANGE, markersize=3, label="IV")
-    axes.axhline(limit, color=INK, linewidth=0.8, linestyle=":", label="PSI limit")
+    """PSI and IV have a panel each, since the limit is PSI's alone."""
+    figure = Figure((5.6, 2.1))
+    figure.subplots_adjust(left=0.11, right=0.95, bottom=0.13, top=0.87, hspace=0.25)
+    stability, strength = figure.subplots(2, sharex=True)
+    stability.plot(periods.period, periods.psi, "o-", color=BLUE, markersize=3)
+    keys: list[Artist] = [
+        stability.axhline(limit, color=INK, linewidth=0.8, linestyle=":", label=f"PSI limit, {limit:g}")
+    ]
+    strength.plot(periods.period, periods.iv, "s--", color=ORANGE, markersize=3)
     flipped, held = periods[periods.flips], periods.period[periods.holdout]
     if len(flipped):
-        axes.scatter(flipped.period, flipped.iv, 50, VERMILION, marker="x", zorder=3, label="flips")
+        keys.append(strength.scatter(flipped.period, flipped.iv, 50, VERMILION, marker="x", zorder=3, label="flips"))
+    for axes, label, top in ((stability, "PSI", max(limit, periods.psi.max())), (strength, "IV", periods.iv.max())):
+        axes.set(ylabel=label, ylim=(0, 1.15 * top or 1))
+        axes.yaxis.set_major_locator(MaxNLocator(2))
+        if len(held):
+            axes.axvspan(held.min() - 0.5, held.max() + 0.5, color=GREY, alpha=0.4, linewidth=0)
     if len(held):
-        axes.axvspan(held.min() - 0.5, held.max() + 0.5, color=GREY, alpha=0.4, linewidth=0, label="hold-out")
+        first, last = periods.label[periods.holdout].iloc[[0, -1]]
+        span = first if first == last else f"{first} to {last}"
+        keys.append(Patch(color=GREY, alpha=0.4, label=f"hold-out: {span}" if len(span) < 30 else "hold-out"))
     shown = periods.iloc[:: max(1, len(periods) // 4)]
-    axes.set_xticks(shown.period, [shorten(label) for label in shown.label])
-    axes.set_ylim(bottom=0)
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 0.97), ncols=5, borderpad=0, columnspacing=1.2)
-    figure.subplots_adjust(bottom=0.16, top=0.86)
+    strength.set_xticks(shown.period, [shorten(label, _PERIOD_CHARACTERS) for label in shown.label])
+    _legend_above(stability, keys, columns=3)
     return figure
 
 
-def shorten(text: str) -> str:
+def shorten(text: str, most: int) -> str:
     text = re.sub("[\x00-\x1f\ufffe\uffff]", " ", text)  # XML allows none of these
-    return text if len(text) <= _LABEL_CHARACTERS else f"{text[:16]}…{text[-9:]}"
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def _legend_above(axes: Axes, keys: Sequence[Artist] | None = None, columns: int = 2) -> None:
+    """No line can cross it there."""
+    keys = axes.get_legend_handles_labels()[0] if keys is None else keys
+    axes.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, borderpad=0, columnspacing=1.2)
 
 
 def _percent(share: float, _: object) -> str:
@@ -172,24 +176,26 @@ def _compact(value: float, _: object) -> str:
     return f"{value / size:.3g}{suffix}"
 
 
-def _plot(width: float, height: float) -> tuple[Figure, Axes]:
+def _plot(width: float, height: float, legend_rows: int) -> tuple[Figure, Axes]:
     # Fixed margins: a layout engine would draw each of dozens of figures twice.
-    figure = Figure((width, height))
-    figure.subplots_adjust(left=0.75 / width, right=0.98, bottom=0.5 / height, top=1 - 0.1 / height)
+    figure, above = Figure((width, height)), 0.1 + _LEGEND_INCHES * legend_rows
+    figure.subplots_adjust(left=0.75 / width, right=0.98, bottom=0.5 / height, top=1 - above / height)
     return figure, figure.subplots()
 
 
-def _rows(names: Sequence[str], panels: int = 1) -> tuple[Figure, Axes]:
-    """Return a figure with a row for each name, from the top down, and its first panel."""
-    labels, width, height = [shorten(name) for name in names], 5.6, 0.62 + 0.19 * max(len(names), 2)
+def _rows(names: Sequence[str], legend_rows: int = 0) -> tuple[Figure, Axes]:
+    """Return a figure with a row for each name, from the top down. It widens for long names."""
+    labels = [shorten(name, _LABEL_CHARACTERS) for name in names]
+    labels = [each if labels.count(each) == 1 else f"{each} ({at})" for at, each in enumerate(labels, 1)]
+    font, above = FontProperties(size=_STYLE["font.size"]), 0.08 + _LEGEND_INCHES * legend_rows
+    left = 0.25 + 1.08 * max(TextToPath().get_text_width_height_descent(each, font, False)[0] for each in labels) / 72
+    width, height = max(5.6, left + 3.2), 0.54 + above + 0.19 * max(len(names), 2)
     figure = Figure((width, height))
-    left = 0.25 + _INCHES_PER_CHARACTER * max(map(len, labels))
-    figure.subplots_adjust(left=left / width, right=0.97, bottom=0.5 / height, top=1 - 0.08 / height, wspace=0.25)
-    for axes in figure.subplots(1, panels, squeeze=False)[0]:
-        axes.set_ylim(len(names) - 0.4, -0.6)
-        axes.set_yticks([])
-    figure.axes[0].set_yticks(range(len(names)), labels)
-    return figure, figure.axes[0]
+    figure.subplots_adjust(left=left / width, right=0.97, bottom=0.5 / height, top=1 - above / height)
+    axes = figure.subplots()
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.set_yticks(range(len(names)), labels)
+    return figure, axes
 
 
 def _size_axis(axes: Axes, largest: float) -> None:

@@ -32,13 +32,17 @@ def check_report(location: str) -> Path:
 
 
 def write_report(location: str, html: str) -> None:
-    path = check_report(location)
+    write_whole(check_report(location), html.encode(), "the report")
+
+
+def write_whole(path: Path, content: bytes, what: str) -> None:
+    """A write that fails leaves the earlier file as it was."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(html, encoding="utf-8")
+        draft.write_bytes(content)
         draft.replace(path)
     except OSError as error:
         if draft.exists():
             draft.unlink()
-        raise OutputError(f"cannot write the report {path}: {error.strerror}") from error
+        raise OutputError(f"cannot write {what} {path}: {error.strerror}") from error

@@ -1,7 +1,7 @@
 """Choose what the report shows of a run, and fill the template."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,29 +10,29 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from fs_spark.config.thresholds import PSI_LIMIT
+from fs_spark.config.thresholds import MOST_VIF, PSI_LIMIT
 from fs_spark.methods import METHODS
-from fs_spark.outputs.report import charts
+from fs_spark.outputs.comparison import METRICS
+from fs_spark.outputs.report import charts, figures
 from fs_spark.outputs.report.files import GENERATOR
+from fs_spark.outputs.report.profiles import Profile, profiles_of, shown_classes
 
 _HEAT_MAP_ROWS = 40
 _CHART_ROWS = 30
 _ASSOCIATION_ROWS = 20
-_PROFILES = 60
-_PROFILE_BINS = 24
-_TABLE_COLUMNS = [
-    "rank",
-    "feature",
-    "status",
-    "votes",
-    "iv",
-    "correlation",
-    "missing_rate",
-    "vif",
-    "reason",
-    "selected",
-]
-_METRICS = {"auc": "AUC", "macro_auc": "macro AUC", "r2": "R²"}
+_LONGEST_UNBROKEN = 60  # characters of a name
+_TABLE: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "rank": ("Rank", str),
+    "feature": ("Feature", str),
+    "status": ("Status", lambda status: status.replace("_", " ")),
+    "votes": ("Votes", str),
+    "iv": ("IV", figures.number),
+    "correlation": ("Correlation", figures.number),
+    "missing_rate": ("Missing", figures.share),
+    "vif": ("VIF", figures.vif),
+    "relevant": ("Relevant", lambda relevant: "" if relevant is None else "yes" if relevant else "no"),
+    "reason": ("Reason", str),
+}
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,9 @@ def render(tables: Mapping[str, pd.DataFrame]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = lambda value, form=".3f": "" if pd.isna(value) else format(value, form)
-    return environment.get_template("report.html").render(report=Report(tables), generator=GENERATOR)
+    environment.filters |= figures.FILTERS
+    limits = {"most_vif": MOST_VIF, "psi_limit": PSI_LIMIT, "longest": _LONGEST_UNBROKEN}
+    return environment.get_template("report.html").render(report=Report(tables), generator=GENERATOR, **limits)
 
 
 class Report:
@@ -66,13 +67,61 @@ class Report:
         self.features = tables["selection"].merge(statistics, on="feature", how="left").sort_values("rank")
         self.selected = self.features[self.features.selected]
         self.leading = self.features[self.features.feature.isin(tables["votes"].dropna().feature)].feature.tolist()
-        validation = tables["validation"].dropna()
+        validation = tables["validation"].dropna(subset="value")
         self.scores = {row.subset: row for row in validation.itertuples()}
-        self.metric = _METRICS[validation.metric.iloc[0]] if len(validation) else ""
+        self.metric = METRICS[validation.metric.iloc[0]] if len(validation) else ""
+        self.classes = shown_classes(self.run, tables["bins"])
 
-    def table_rows(self) -> list[list[Any]]:
+    @property
+    def event_rate(self) -> float | None:
+        """Of the training rows."""
+        bins = self.tables["bins"]
+        return None if self.run["task"] == "regression" or bins.empty else bins.events.sum() / bins["count"].sum()
+
+    @property
+    def periods(self) -> list[str]:
+        return list(self.tables["drift"].drop_duplicates("period").sort_values("period").label)
+
+    @property
+    def held_periods(self) -> list[str]:
+        drift = self.tables["drift"]
+        return list(drift[drift.holdout.astype(bool)].drop_duplicates("period").sort_values("period").label)
+
+    @property
+    def unstable(self) -> list[str]:
+        return list(self.selected.feature[self.selected.drifts.eq(True) | self.selected.flips.eq(True)])
+
+    @property
+    def name_width(self) -> int:
+        return min(max(map(len, self.selected.feature), default=0), _LONGEST_UNBROKEN)
+
+    @property
+    def headings(self) -> list[str]:
+        return [heading for heading, _ in _TABLE.values()]
+
+    def table_rows(self) -> list[dict[str, Any]]:
         """The page draws these itself, a screenful at a time, so that it stays quick with thousands."""
-        return list(json.loads(self.features[_TABLE_COLUMNS].to_json(orient="values", double_precision=4)))
+        known = self.features.notna().assign(relevant=self.features.support.notna())  # only a candidate was tested
+        rows = self.features.astype(object).where(known, None).to_dict("records")
+        return [
+            {
+                "values": [row[key] if row[key] != np.inf else 1e300 for key in _TABLE],
+                "texts": [write(row[key]) for key, (_, write) in _TABLE.items()],
+                "selected": row["selected"],
+                "collinear": (row["vif"] or 0) > MOST_VIF,
+            }
+            for row in rows
+        ]
+
+    def terms(self) -> list[Any]:
+        ranked = self.tables["coefficients"].merge(self.features[["feature", "rank", "iv"]], "left", "feature")
+        return list(ranked.sort_values("rank").itertuples())
+
+    def proxies(self) -> Iterator[tuple[str, str, list[Any]]]:
+        """Yield each protected column, its metric, and what predicts it: the whole list first, then the best."""
+        for name, rows in self.tables["proxies"].groupby("protected"):
+            ordered = rows.assign(is_list=rows.feature.isna()).sort_values(["is_list", "value"], ascending=False)
+            yield str(name), METRICS[rows.metric.iloc[0]], list(ordered.itertuples())
 
     def heat_map(self) -> list[tuple[str, bool, list[float]]]:
         frequency = self.tables["votes"].set_index(["feature", "method"]).frequency
@@ -117,7 +166,7 @@ class Report:
     def _curve(self, method: str, rows: pd.DataFrame) -> Chart:
         fits, scoring = self.tables["fits"], rows.term.iloc[0]
         automatic = "negated squared error" if self.run["task"] == "regression" else "negated log loss"
-        label = automatic if scoring == "auto" else _METRICS.get(scoring, scoring)
+        label = automatic if scoring == "auto" else METRICS.get(scoring, scoring)
         image = charts.method_curve(rows, fits[fits.method == method].picked.dropna().tolist(), label)
         return Chart(f"{method}: score by number of features", "Cross-validated; higher is better.", image)
 
@@ -132,17 +181,8 @@ class Report:
             f"{method}: coefficients", caption, charts.coefficients(terms.sort_values("value", ascending=False))
         )
 
-    def profiles(self) -> Iterator[tuple[Any, str, str | None, int]]:
-        """Yield each selected feature, its bins' chart, its drift's chart, and how many small bins are not drawn."""
-        all_bins, drift, regression = self.tables["bins"], self.tables["drift"], self.run["task"] == "regression"
-        rate = "mean target" if regression else "event rate"
-        for feature in self.selected.dropna(subset="iv").head(_PROFILES).itertuples():
-            bins = all_bins[all_bins.feature == feature.feature]
-            shown = bins.assign(share=bins["count"] / bins["count"].sum()).nlargest(_PROFILE_BINS, "count")
-            shown = shown.sort_values("woe" if feature.kind == "categorical" else "bin")
-            periods = drift[drift.feature == feature.feature].sort_values("period")
-            over_time = charts.drift_lines(periods, PSI_LIMIT) if len(periods) else None
-            yield feature, charts.bin_profile(shown, rate, not regression), over_time, len(bins) - len(shown)
+    def profiles(self) -> Iterator[Profile]:
+        return profiles_of(self.selected, self.tables["bins"], self.tables["drift"], self.run["training_rows"])
 
     def settings(self) -> str:
         return str(yaml.safe_dump(self.config, sort_keys=False, allow_unicode=True, default_flow_style=None, width=70))
