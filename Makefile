@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The slow files come first by their names, so that neither process is left with one at the end.
 BY_FILE := --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-fast lint test-spark-3.5
+.PHONY: demo test test-fast lint test-spark-3.5 test-platforms
 
 demo: .venv/local
 	$(BIN)/fs-spark demo
@@ -25,6 +25,10 @@ lint: .venv/dev
 # The unit tests and one whole job, on the libraries of Databricks Runtime 15.4.
 test-spark-3.5: .venv-spark-3.5/dev
 	.venv-spark-3.5/bin/python -m pytest $(BY_FILE) tests/spark/test_whole_job.py tests/unit
+
+# HDFS, S3, a metastore, MLflow, Spark 4.0 and Databricks' clients. It installs them into .platforms, and starts them.
+test-platforms: .venv/dev
+	$(BIN)/python -m pytest tests/platforms
 
 .venv/local: setup.py
 	$(PYTHON) -m venv .venv

@@ -5,13 +5,13 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fs_spark.errors import FsSparkError, FsSparkWarning
+from fs_spark.errors import FsSparkError, FsSparkWarning, NotStoredError
 
 if TYPE_CHECKING:
     from fs_spark.api import compare, load, select_features
     from fs_spark.result import Result
 
-__all__ = ["FsSparkError", "FsSparkWarning", "Result", "compare", "load", "select_features"]
+__all__ = ["FsSparkError", "FsSparkWarning", "NotStoredError", "Result", "compare", "load", "select_features"]
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,7 @@ import json
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from functools import partial
@@ -17,11 +17,12 @@ import pandas as pd
 
 from fs_spark.config.loading import load_config
 from fs_spark.config.settings import Config, Opening
-from fs_spark.errors import ConfigError, FsSparkError, InputError, OutputError
-from fs_spark.outputs.report.files import check_report, default_report, write_report
+from fs_spark.errors import ConfigError, FsSparkError, InputError, NotStoredError, OutputError
+from fs_spark.outputs.files import REPORT, check_report, write_report
+from fs_spark.outputs.tracking import Tracker
 from fs_spark.redaction import HIDDEN, condition_secrets, redact
 from fs_spark.result import Result
-from fs_spark.spark.session import get_session
+from fs_spark.spark.session import get_session, names_tables
 from fs_spark.stages import Call, Progress, Stages
 
 if TYPE_CHECKING:
@@ -29,12 +30,19 @@ if TYPE_CHECKING:
 
     from fs_spark.inputs.source import Source
     from fs_spark.outputs.comparison import Comparison
+    from fs_spark.outputs.store import Store
 
     Data: TypeAlias = DataFrame | pd.DataFrame | None
 
-_NO_EFFECT_ON_RESULT = ("input", "output", "report", "spark")  # the input is judged by its rows, not by its spelling
+_NO_EFFECT_ON_RESULT = (
+    "input",
+    "output",
+    "report",
+    "mlflow",
+    "spark",
+)  # the input is judged by its rows, not by its spelling
 _DEFAULTS_OF_FORMAT_1 = {("sampling", "pool_rows"): 50_000, ("vote", "rows"): 20_000}
-_NOT_INHERITED = {"output": None, "report": None, "run_id": None}
+_NOT_INHERITED = {"output": None, "report": None, "mlflow": None, "run_id": None}
 
 
 def select_features(
@@ -71,7 +79,10 @@ def select_features(
         raise InputError(f"the data must be a Spark or pandas DataFrame, got {type(data).__name__}")
     if data is None and checked.input is None:
         raise ConfigError("input: is required; pass a DataFrame, a path or a table's name")
-    spark = get_session(checked.spark) if data is None or isinstance(data, pd.DataFrame) else data.sparkSession
+    if data is None or isinstance(data, pd.DataFrame):
+        spark = get_session(checked.spark, lasting_names=names_tables(checked.input, checked.output))
+    else:
+        spark = data.sparkSession
     return run(spark, checked, Progress(), data)[0]
 
 
@@ -79,7 +90,7 @@ def load(
     output: str | Path, run_id: str | None = None, *, name: str | None = None, spark: SparkSession | None = None
 ) -> Result:
     """Read a saved run from a folder or a `catalog.schema`; by default the newest, of all or of the line `name`."""
-    spark = spark or get_session()
+    spark = spark or get_session(lasting_names=names_tables(None, str(output)))
     from fs_spark.outputs.store import Store
 
     tables = Store(spark, str(output)).read(run_id, name)
@@ -100,35 +111,62 @@ def run(
     same_rows_as: str | None = None,
 ) -> tuple[Result, str | None]:
     """Select, and if the config has an output, store the tables. Return the result, and where its report went."""
-    from fs_spark import pipeline
-    from fs_spark.inputs.opening import open_input
-    from fs_spark.outputs.records import package_versions, tabulate
     from fs_spark.outputs.store import Store
-    from fs_spark.spark.dispatch import SparkTasks
     from fs_spark.spark.sql import explained
 
-    store, stage = Store(spark, config.output) if config.output else None, Stages(progress, earlier)
-    report = config.report or (default_report(config.output) if config.output else None)
-    if report:
-        check_report(report)
-    refine = _RefineInMemory(config, data, stage.calls)
+    stage = Stages(progress, earlier)
     with _hiding_secrets_of(config.filter), explained(FsSparkError, "Spark failed"):
-        source = stage("read", open_input, spark, data, config.only(Opening), config.declared)
-        config = config.spelled_as(source.columns)
-        fingerprint = source.fingerprint(config.filter, read=bool(config.run_id or same_rows_as))
-        if same_rows_as not in (None, fingerprint):
-            raise InputError("the input no longer has the rows of this run, so it cannot be refined; run it afresh")
+        store = Store(spark, config.output) if config.output else None
         if store and config.run_id and config.run_id in (finished := store.run_ids()):
-            result = _already_finished(Result(store.read(config.run_id), spark, refine), source, fingerprint, config)
-            progress.say(f"Run {config.run_id} is already finished, so nothing is added")
-            # The first attempt may have died before it drew one. But the folder's own report is the newest run's.
-            report = report if config.report or finished[-1] == config.run_id else None
-            if report:
-                result.report(report)
-            return result, report
-        if store:
-            store.check_writable()
-        decision = pipeline.run(source, config, stage, SparkTasks(spark))
+            return _show_finished(store, config, data, stage, is_newest=finished[-1] == config.run_id)
+        report = _check_early(spark, store, config, stage)
+        tracker = Tracker.start(config.mlflow) if config.mlflow else None
+        with tracker.failing_with_the_block() if tracker else nullcontext():
+            result, source = _select(spark, config, data, stage, same_rows_as, tracker)
+            try:
+                return _deliver(result, source, config, store, report, tracker, progress), report
+            except OutputError as error:
+                raise NotStoredError(str(error), result) from error
+
+
+def _check_early(spark: SparkSession, store: Store | None, config: Config, stage: Stages) -> str | None:
+    """Try what the end of a run needs before the table is read, and return where the report goes."""
+    from fs_spark.selection.libraries import check_libraries, libraries_for
+    from fs_spark.spark.dispatch import SparkTasks
+
+    report = store.prepare(config.input, config.report) if store else config.report
+    if report and not store:
+        check_report(report, lambda: spark)
+    if store and not report:
+        stage.progress.say(f"No report will be written, as {config.output} can hold no file; set `report` to get one")
+    if config.needs_models or config.holdout or config.split or config.holdout_from or config.protected:
+        stage("libraries", check_libraries, libraries_for(config.voters), SparkTasks(spark))
+    return report
+
+
+def _open(spark: SparkSession, config: Config, data: Data, stage: Stages) -> tuple[Source, Config]:
+    from fs_spark.inputs.opening import open_input
+
+    source = stage("read", open_input, spark, data, config.only(Opening), config.declared)
+    return source, config.spelled_as(source.columns)
+
+
+def _select(
+    spark: SparkSession, asked: Config, data: Data, stage: Stages, same_rows_as: str | None, tracker: Tracker | None
+) -> tuple[Result, Source]:
+    from fs_spark import pipeline
+    from fs_spark.outputs.records import package_versions, tabulate
+    from fs_spark.spark.dispatch import SparkTasks
+
+    tracked = {}
+    if tracker:
+        tracker.check_artifacts(asked.public())
+        tracked = {"mlflow_run_id": tracker.run_id, "mlflow_link": tracker.link}
+    source, config = _open(spark, asked, data, stage)
+    fingerprint = source.fingerprint(config.filter, read=bool(config.run_id or same_rows_as))
+    if same_rows_as not in (None, fingerprint):
+        raise InputError("the input no longer has the rows of this run, so it cannot be refined; run it afresh")
+    decision = pipeline.run(source, config, stage, SparkTasks(spark))
 
     now = datetime.now(timezone.utc)
     origin = {
@@ -138,21 +176,54 @@ def run(
         "name": redact(config.name) if config.name else source.line_name(config.filter),
         "fingerprint": fingerprint,
         "package_versions": package_versions(spark.version),
-        "stage_times": json.dumps(progress.seconds),
+        "stage_times": json.dumps(stage.progress.seconds),
     }
-    with progress.stage("tabulate"):
+    with stage.progress.stage("tabulate"):
         run_id = config.run_id or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        result = Result(tabulate(decision, config, run_id, origin), spark, refine)
+        tables = tabulate(decision, config, run_id, origin | tracked)
+    return Result(tables, spark, _RefineInMemory(asked, data, stage.calls)), source
+
+
+def _deliver(
+    result: Result,
+    source: Source,
+    config: Config,
+    store: Store | None,
+    report: str | None,
+    tracker: Tracker | None,
+    progress: Progress,
+) -> Result:
     with ThreadPoolExecutor(1) as meanwhile:
-        page = meanwhile.submit(result.report) if report else None  # Python draws while the JVM writes
+        page = meanwhile.submit(result.report) if report or tracker else None  # Python draws while the JVM writes
         if store:
             with progress.stage("write"):
                 if not store.write(result.tables, new_id=config.run_id is None):
-                    stored = Result(store.read(run_id), spark, refine)
-                    result, page = _already_finished(stored, source, fingerprint, config), None
-        if report:
+                    stored = Result(store.read(result.run_id), store.spark, _refine_stored)
+                    asked = config.spelled_as(source.columns)
+                    result = _already_finished(stored, source, result.run["fingerprint"], asked)
+                    page = page and meanwhile.submit(result.report)
+        if page and report:
             with progress.stage("report"):
-                write_report(report, page.result() if page else result.report())
+                write_report(report, page.result(), lambda: result.spark)
+        if page and tracker:
+            with progress.stage("mlflow"):
+                tracker.log(result.tables, page.result())
+    return result
+
+
+def _show_finished(
+    store: Store, asked: Config, data: Data, stage: Stages, is_newest: bool
+) -> tuple[Result, str | None]:
+    """The first attempt may have died before it drew or logged. But the folder's own report is the newest run's."""
+    source, config = _open(store.spark, asked, data, stage)
+    stored = Result(store.read(config.run_id), store.spark, _RefineInMemory(asked, data, stage.calls))
+    result = _already_finished(stored, source, source.fingerprint(config.filter, read=True), config)
+    stage.progress.say(f"Run {config.run_id} is already finished, so nothing is added")
+    report = store.file_at(config.report) if config.report else store.file(REPORT) if is_newest else None
+    if report:
+        result.report(report)
+    if config.mlflow and (logged_to := result.run["mlflow_run_id"]) and (tracker := Tracker.unfinished(logged_to)):
+        tracker.log(result.tables, result.report())
     return result, report
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from fs_spark.redaction import redact
 
@@ -23,6 +24,14 @@ class InputError(FsSparkError):
 
 class OutputError(FsSparkError):
     """The output cannot be written or read."""
+
+
+class NotStoredError(OutputError):
+    """The selection is finished, but could not be stored. `result` has it, to be saved elsewhere."""
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 class SetupError(FsSparkError):

@@ -12,11 +12,12 @@ import pyarrow as pa
 
 from fs_spark.errors import ConfigError, FsSparkError, OutputError, did_you_mean
 from fs_spark.inputs.columns import as_spelled
-from fs_spark.inputs.locations import WITHIN_INPUT, local_path, spoils, would_be_read
+from fs_spark.inputs.locations import WITHIN_INPUT, would_be_read
 from fs_spark.outputs.apply_pandas import apply_to_pandas, count_in_pandas
 from fs_spark.outputs.comparison import Comparison, compare_runs
 from fs_spark.outputs.encoding import Encoding, encodings_of
 from fs_spark.outputs.exports import as_json, as_workbook
+from fs_spark.outputs.files import write_file, write_report
 from fs_spark.outputs.monitoring import check_counts
 from fs_spark.outputs.schemas import SCHEMAS
 from fs_spark.spark.session import get_session
@@ -128,22 +129,20 @@ class Result:
         self, path: str | Path, *, table: str | None = None, dialect: str = "spark", also: Sequence[str] = ()
     ) -> None:
         """Write, by the file's ending, the workbook (.xlsx), the bins (.json), or `to_sql` on `table` (.sql)."""
-        from fs_spark.outputs.report.files import write_whole
-
-        file = local_path(str(path))
-        if file is None or file.suffix.lower() not in (".xlsx", ".json", ".sql"):
-            raise OutputError(f"an export needs a file on the driver that ends in .xlsx, .json or .sql; got {path}")
+        ending = Path(path).suffix.lower()
+        if ending not in (".xlsx", ".json", ".sql"):
+            raise OutputError(f"an export needs a file that ends in .xlsx, .json or .sql; got {path}")
         if would_be_read(str(path), self.run["input"]):
             raise OutputError(f"{path} {WITHIN_INPUT}")
-        if file.suffix.lower() == ".xlsx":
+        if ending == ".xlsx":
             content = as_workbook(self.tables)
-        elif file.suffix.lower() == ".json":
+        elif ending == ".json":
             content = as_json(self.tables).encode()
         elif table is None:
             raise ConfigError("table: is required, to name the table that the SQL reads")
         else:
             content = f"{self.to_sql(table, dialect, also=also)}\n".encode()
-        write_whole(file, content, "the export")
+        write_file(str(path), content, lambda: self.spark)
 
     def encodings(self) -> dict[str, Encoding]:
         """Return all that it takes to encode each selected feature that has bins."""
@@ -151,15 +150,10 @@ class Result:
 
     def save(self, output: str | Path) -> None:
         """Write the tables to a folder or a `catalog.schema`, and the report to a folder. Saving twice is harmless."""
-        from fs_spark.outputs.report.files import check_report, default_report
         from fs_spark.outputs.store import Store
 
-        if spoils(str(output), self.run["input"]):
-            raise OutputError(f"{output} {WITHIN_INPUT}")
-        store, report = Store(self.spark, str(output)), self.config["report"] or default_report(str(output))
-        store.check_writable()
-        if report:
-            check_report(report)
+        store = Store(self.spark, str(output))
+        report = store.prepare(self.run["input"], self.config["report"])
         if not store.write(self.tables) and store.read(self.run_id)["runs"] != self.tables["runs"]:
             raise OutputError(f"{output} already holds another run named {self.run_id!r}; nothing was written")
         if report:
@@ -167,12 +161,11 @@ class Result:
 
     def report(self, path: str | Path | None = None) -> str:
         """Return the report as HTML, and write it to `path` if one is given."""
-        from fs_spark.outputs.report.files import write_report
         from fs_spark.outputs.report.render import render
 
         html = render({name: self.table(name) for name in SCHEMAS})
         if path is not None:
-            write_report(str(path), html)
+            write_report(str(path), html, lambda: self.spark)
         return html
 
     def __repr__(self) -> str:

@@ -12,6 +12,7 @@ LOG = logging.getLogger("fs_spark")
 
 _DESCRIPTIONS = {
     "start": "Starting Spark",
+    "libraries": "Trying the libraries on a worker",
     "read": "Opening the input",
     "count": "Counting the rows",
     "sample": "Drawing the sample",
@@ -28,6 +29,7 @@ _DESCRIPTIONS = {
     "tabulate": "Laying out the result",
     "write": "Writing the tables",
     "report": "Drawing the report",
+    "mlflow": "Logging to MLflow",
 }
 
 

@@ -10,6 +10,13 @@ from tests.conftest import ROOT
 BUNDLE = yaml.safe_load((ROOT / "databricks.yml").read_text())
 
 
+def arguments_of(job, **given):
+    """Return what a run's task gets: its own parameters, and the job's with the values of that run."""
+    assert given.keys() <= {each["name"] for each in job["parameters"]}
+    defaults = {each["name"]: each["default"] for each in job["parameters"]}
+    return job["tasks"][0]["python_wheel_task"]["named_parameters"] | defaults | given
+
+
 def job_for(deployment, **variables):
     base, override = (
         layer["resources"]["jobs"]["select_features"] for layer in (BUNDLE, BUNDLE["targets"][deployment])

@@ -9,6 +9,7 @@ settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # test files run side by side
+os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 # Each of the many JVMs starts sooner if it takes Spark's classes on trust.
 os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote")
 

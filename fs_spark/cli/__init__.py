@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from fs_spark.errors import ConfigError, FsSparkError, did_you_mean
@@ -103,6 +104,8 @@ def _build_parser() -> tuple[_Parser, dict[str, _Parser]]:
     run.add_argument("--report", metavar="FILE", help="where the report goes, if not in the output folder")
     run.add_argument("--run-id", help="name the run, so that a retry never doubles it")
     run.add_argument("--name", help="label a line of runs, of which the latest_ views show the newest")
+    run.add_argument("--mlflow", metavar="EXPERIMENT", help="log the run to this MLflow experiment")
+    run.add_argument("--settings", metavar="YAML", help="several settings at once, such as {time: month, iv.bins: 20}")
     demo = command("demo", "run on a generated credit portfolio whose drivers are known", reads_runs=False)
     for subparser in (run, demo):
         subparser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="any setting; repeats")
@@ -125,4 +128,8 @@ def _build_parser() -> tuple[_Parser, dict[str, _Parser]]:
         subparser.add_argument("--name", help="the line of runs whose newest it is; by default any")
     command("compare", "tell what changed between two runs").add_argument("runs", nargs=2, metavar="RUN")
     command("delete", "remove a run, finished or not, from every table").add_argument("run", metavar="RUN")
+    summary = "copy Delta's jars into a folder, for a machine that cannot fetch them"
+    jars = subparsers.add_parser("jars", help=summary, description=summary, allow_abbrev=False)
+    jars.add_argument("folder", type=Path)
+    jars.add_argument("--verbose", action="store_true", help="show Spark's own log")
     return parser, subparsers.choices

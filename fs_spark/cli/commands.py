@@ -12,18 +12,20 @@ from typing import TYPE_CHECKING
 from fs_spark.cli.exports import print_rows, print_text
 from fs_spark.cli.progress import TerminalProgress
 from fs_spark.cli.text import open_console, plain, table
-from fs_spark.config.loading import load_config, parse_setting
+from fs_spark.config.loading import load_config, parse_setting, parse_settings
 from fs_spark.config.settings import Config
 from fs_spark.errors import ConfigError, InputError, OutputError, did_you_mean, list_problems
 from fs_spark.inputs.locations import local_path, name_parts, schema_parts
-from fs_spark.outputs.report.files import check_report, default_report
+from fs_spark.outputs.files import REPORT
 from fs_spark.redaction import condition_secrets, url_holds_secret
-from fs_spark.spark.session import count_tasks, get_session, platform_provides_session
+from fs_spark.spark.local import JARS_VARIABLE
+from fs_spark.spark.session import count_tasks, get_session, names_tables, platform_provides_session, will_use_this_disk
 
 if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import SparkSession
 
+    from fs_spark.outputs.store import Store
     from fs_spark.result import Result
 
 _SOME_TABLE = "new_data"
@@ -33,8 +35,9 @@ _SLOW_IMPORTS = ("pandas", "pyarrow.parquet", "scipy.stats", "matplotlib.figure"
 
 def run(options: Namespace) -> None:
     # Databricks passes a parameter that was left empty as an empty value.
-    settings = dict(parse_setting(assignment) for assignment in options.set if assignment)
-    named = ("input", "target", "output", "exclude", "report", "run_id", "name")
+    settings = parse_settings(options.settings or "{}")
+    settings |= dict(parse_setting(assignment) for assignment in options.set if assignment)
+    named = ("input", "target", "output", "exclude", "report", "run_id", "name", "mlflow")
     settings |= {key: getattr(options, key) for key in named if getattr(options, key)}
     config = load_config(settings, options.config)
     if absent := [f"{key}: is required; give --{key}" for key in ("input", "output") if not getattr(config, key)]:
@@ -77,49 +80,47 @@ def delete(options: Namespace) -> None:
 
 
 def report(options: Namespace) -> None:
-    from fs_spark.api import load
-
-    place = options.report or default_report(options.output)
-    if place is None:
-        raise ConfigError(f"--report: is required, since {options.output} is not a folder on this machine")
-    check_report(place)
-    load(options.output, options.run_id, name=options.name, spark=_session_to_read(options)).report(place)
+    if schema_parts(options.output) and not options.report:
+        raise ConfigError(f"--report: is required, since {options.output} is not a folder")
+    result, store = _load(options)
+    place = _file_for(store, options.report, REPORT, "--report")
+    result.report(place)
     open_console().print(plain(f"Report: {place}"), soft_wrap=True)
 
 
 def export(options: Namespace) -> None:
-    file, folder = options.file, None if schema_parts(options.output) else local_path(options.output)
-    if file and not file.lower().endswith(f".{options.format}"):
-        raise ConfigError(f"--file: must end in .{options.format}, got {file}")
-    if options.format == "xlsx" and not (file or folder):
-        raise ConfigError(f"--file: is required, since {options.output} is not a folder on this machine")
-    from fs_spark.api import load
+    if options.file and not options.file.lower().endswith(f".{options.format}"):
+        raise ConfigError(f"--file: must end in .{options.format}, got {options.file}")
+    result, store = _load(options)
     from fs_spark.outputs.exports import as_json
 
-    result = load(options.output, options.run_id, name=options.name, spark=_session_to_read(options))
     source = result.run["input"] or ""
-    sql = {
-        "table": options.table or (source if name_parts(source) else _SOME_TABLE),
-        "dialect": options.dialect,
-        "also": options.also,
-    }
-    if folder and not file and options.format == "xlsx":
-        file = str(folder / f"{result.run_id}.xlsx")
-    if file:
-        result.export(file, **sql)
-        open_console().print(plain(f"Export: {file}"), soft_wrap=True)
+    table = options.table or (source if name_parts(source) else _SOME_TABLE)
+    sql = {"table": table, "dialect": options.dialect, "also": options.also}
+    if options.file or options.format == "xlsx":
+        place = _file_for(store, options.file, f"{result.run_id}.xlsx", "--file")
+        result.export(place, **sql)
+        open_console().print(plain(f"Export: {place}"), soft_wrap=True)
     else:
         print_text(as_json(result.tables) if options.format == "json" else f"{result.to_sql(**sql)}\n")
 
 
-def explain(options: Namespace) -> None:
-    spark = _session_to_read(options)
-    from fs_spark.api import load
-    from fs_spark.cli.results import print_explanation
-    from fs_spark.outputs.store import Store
+def jars(options: Namespace) -> None:
+    spark = get_session(log=_log_file(options.verbose), brief=True)
+    listed = spark.sparkContext.getConf().get("spark.jars", "")
+    files = [path for jar in listed.split(",") if jar and (path := local_path(jar))]
+    options.folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        (options.folder / file.name).write_bytes(file.read_bytes())
+    advice = f"set {JARS_VARIABLE} to that folder on a machine with the same versions of pyspark and delta-spark"
+    open_console().print(plain(f"{len(files)} jars are in {options.folder}; {advice}"), soft_wrap=True)
 
-    result = load(options.output, options.run_id, name=options.name, spark=spark)
-    newest = {(run.name, run.target): run.run_id for run in Store(spark, options.output).finished()}
+
+def explain(options: Namespace) -> None:
+    result, store = _load(options)
+    from fs_spark.cli.results import print_explanation
+
+    newest = {(run.name, run.target): run.run_id for run in store.finished()}
     print_explanation(open_console(), result, options.feature, newest)
 
 
@@ -134,12 +135,12 @@ def compare(options: Namespace) -> None:
 
 def _run(config: Config, verbose: bool, data: pd.DataFrame | None = None) -> Result:
     source, output = config.input or "", str(config.output)
-    brief = not source or _is_brief(source)
+    brief = not source or (will_use_this_disk(config.spark) and _is_brief(source))
     progress, log = TerminalProgress(open_console(stderr=True)), _log_file(verbose)
     with progress.stage("start"):
-        settings = {**_catalog(schema_parts(output) or name_parts(source)), **config.spark}
+        hidden, lasting = condition_secrets(config.filter), names_tables(source, output)
         spark = get_session(
-            settings, log=log, secrets=condition_secrets(config.filter), brief=brief, preload=_SLOW_IMPORTS
+            config.spark, lasting_names=lasting, log=log, secrets=hidden, brief=brief, preload=_SLOW_IMPORTS
         )
         from fs_spark import api
         from fs_spark.cli.results import print_result
@@ -156,27 +157,34 @@ def _is_brief(source: str) -> bool:
     if path is None or name_parts(source) or any(mark in source for mark in "*?[{"):
         return False
     if not path.exists():
-        if platform_provides_session() and Path(source).is_absolute():
-            return False  # it may be on the cluster's own file system
         nearby = did_you_mean(path.name, os.listdir(path.parent)) if path.parent.is_dir() else ""
         raise InputError(f"input: there is no file at {source}{nearby}")
     files = [path] if path.is_file() else path.rglob("*")
     return sum(file.stat().st_size for file in files) < _BRIEF_BYTES
 
 
+def _load(options: Namespace) -> tuple[Result, Store]:
+    spark = _session_to_read(options)
+    from fs_spark.api import load
+    from fs_spark.outputs.store import Store
+
+    return load(options.output, options.run_id, name=options.name, spark=spark), Store(spark, options.output)
+
+
+def _file_for(store: Store, given: str | None, usual_name: str, option: str) -> str:
+    place = store.file_at(given) if given else store.file(usual_name)
+    if place is None:
+        raise ConfigError(f"{option}: is required, since {store.output} can hold no file")
+    return place
+
+
 def _session_to_read(options: Namespace, *, finished: bool = True) -> SparkSession:
     if url_holds_secret(options.output):
         raise ConfigError("--output: a URL may hold no password or query string; give credentials in Spark's settings")
     schema, folder = schema_parts(options.output), local_path(options.output)
-    is_here = not schema and not platform_provides_session()
-    if folder and is_here and not (folder / "runs" if finished else folder).is_dir():
+    if folder and not schema and will_use_this_disk({}) and not (folder / "runs" if finished else folder).is_dir():
         raise OutputError(f"there is no finished run in {options.output}")
-    return get_session(_catalog(schema), log=_log_file(options.verbose), brief=True)
-
-
-def _catalog(name: list[str] | None) -> dict[str, str]:
-    """Spark's default catalog would forget its names when this process ends."""
-    return {"spark.sql.catalogImplementation": "hive"} if name else {}
+    return get_session(lasting_names=bool(schema), log=_log_file(options.verbose), brief=True)
 
 
 def _log_file(verbose: bool) -> Path | None:

@@ -42,7 +42,12 @@ def print_result(console: Console, result: Result, places: Mapping[str, object])
         console.print(f"Expected false picks: {run['expected_false_picks']:.1f}, counted by shuffled decoys")
     if scores := list(scores_in_words(result.tables)):
         console.print(plain("; ".join(scores)), soft_wrap=True)
-    for label, place in {"Hold-out": run["holdout"], "Run": run["run_id"], **places}.items():
+    for label, place in {
+        "Hold-out": run["holdout"],
+        "Run": run["run_id"],
+        "MLflow": run["mlflow_link"],
+        **places,
+    }.items():
         if place is not None:
             console.print(plain(f"{label + ':':<11}{redact(str(place))}"), soft_wrap=True)
 

@@ -18,7 +18,8 @@ class _Console(Console):
 
 
 def open_console(*, stderr: bool = False) -> Console:
-    console = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    # Rich takes Databricks for a notebook, whose output a job's log does not show.
+    console = _Console(stderr=stderr, markup=False, emoji=False, highlight=False, force_jupyter=False)
     if not console.is_terminal:
         console.width = _PIPED_WIDTH
     return console

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,15 @@ def parse_setting(assignment: str) -> tuple[str, Any]:
         if text.lstrip().startswith(("[", "{")):
             raise ConfigError(f"{key}: the value is not valid YAML; check its brackets and quotes") from None
         return key.strip(), text  # such as a lone comma, or a condition that starts with a backtick
+
+
+def parse_settings(text: str) -> dict[str, Any]:
+    """Read several at once, as a YAML mapping; its braces may be left out."""
+    for candidate in (text, f"{{{text}}}"):
+        with suppress(yaml.YAMLError):
+            if isinstance(settings := yaml.load(candidate, _Loader), dict) and "=" not in "".join(map(str, settings)):
+                return settings
+    raise ConfigError("--settings takes a YAML mapping, such as {model: scorecard, iv.bins: 20}")
 
 
 class _Loader(yaml.SafeLoader):

@@ -107,6 +107,7 @@ class Config(Counting, Opening):
 
     output: str | None = Field(None, description="A folder, or `catalog.schema`.")
     report: str | None = Field(None, description="Where the report goes; unset, `report.html` in the output folder.")
+    mlflow: str | None = Field(None, min_length=1, description="An MLflow experiment to log the run to.")
     model: Literal["boosting", "scorecard"] = Field("boosting", description="What the list is for.")
     methods: Names = Field(_DEFAULT_METHODS, min_length=1, description="The methods that vote.")
     exclude: Names = Field((), description="Columns that are never candidates.")

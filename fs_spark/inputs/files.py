@@ -10,14 +10,16 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrameReader, SparkSession
 
 from fs_spark.errors import InputError
-from fs_spark.inputs.locations import local_path, path_segments
+from fs_spark.inputs.locations import local_path, path_segments, without_globs
+from fs_spark.spark.sql import SPARK_ERRORS
 
 _PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
 _CSV_NAME = re.compile(r"\.(csv|tsv|psv)(\.\w+)?$", re.IGNORECASE)
+_NOT_PARQUET = re.compile("is not a Parquet file|CANNOT_READ_FILE_FOOTER")
+_NOTHING_THERE = re.compile("PATH_NOT_FOUND|is not a directory")  # the second is HDFS, of a path below a file
 _OTHER_FORMATS = (".xls", ".xlsx", ".json", ".jsonl", ".zip", ".orc", ".avro", ".feather", ".pkl", ".sas7bdat")
 
 
@@ -25,10 +27,6 @@ class File(NamedTuple):
     path: str  # with its scheme, and not escaped as in a URI
     size: int
     modified: int
-
-    @property
-    def local(self) -> Path | None:
-        return Path(self.path.removeprefix("file:")) if self.path.startswith("file:") else None
 
 
 @dataclass(frozen=True)
@@ -38,10 +36,14 @@ class Listing:
     spark: SparkSession
     pattern: str
     files: list[File]
+    is_local: bool  # this process can open them
 
     @classmethod
-    def of(cls, spark: SparkSession, pattern: str) -> Listing:
-        return cls(spark, pattern, list_files(spark, pattern))
+    def of(cls, spark: SparkSession, pattern: str, is_local: bool) -> Listing:
+        return cls(spark, pattern, list_files(spark, pattern), is_local)
+
+    def local(self, file: File) -> Path | None:
+        return Path(file.path.removeprefix("file:")) if self.is_local else None
 
     def reader(self) -> DataFrameReader:
         """Left alone, Spark reads either a folder's own files or its `name=value` folders, and skips the rest."""
@@ -63,11 +65,11 @@ class Listing:
         if {"csv", "parquet"} <= by_ending.keys():
             names = " and ".join(self.shown(by_ending[kind]) for kind in ("csv", "parquet"))
             raise InputError(f"input: {names} are not in one format; name the files of one, as in folder/*.csv")
-        if local := self.files[0].local:
+        if local := self.local(self.files[0]):
             with local.open("rb") as stream:
-                if stream.read(4) == b"PAR1":
-                    return "parquet"
-        return "parquet" if "parquet" in by_ending else "csv"
+                return "parquet" if stream.read(4) == b"PAR1" or "parquet" in by_ending else "csv"
+        is_parquet = "parquet" in by_ending or ("csv" not in by_ending and self._opens_as_parquet(self.files[0]))
+        return "parquet" if is_parquet else "csv"
 
     def refuse_part_of_delta(self) -> None:
         """The folders of a Delta table also hold the files of rows that were deleted or overwritten."""
@@ -85,7 +87,7 @@ class Listing:
 
     def refuse_hidden_files(self) -> None:
         """Spark passes over a file whose name begins with an underscore or a dot, even if it is asked for by name."""
-        local = local_path(re.sub(r"\\(.)", r"\1", self.pattern))
+        local = local_path(re.sub(r"\\(.)", r"\1", self.pattern)) if self.is_local else None
         roots = [] if local is None else [local] if local.exists() else list(map(Path, glob.glob(str(local))))
         skipped = (root for root in roots if root.name.startswith(("_", ".")))
         hidden = [root for root in skipped if root.is_file() and (root == local or _is_hidden_table(root.name))]
@@ -110,6 +112,14 @@ class Listing:
         segments = path_segments(file.path)[1]
         return "/".join(segments[min(len(path_segments(self.pattern)[1]), len(segments) - 1) :])
 
+    def _opens_as_parquet(self, file: File) -> bool:
+        """Hive's files have no ending. Spark reads only the footer for this."""
+        try:
+            _ = self.spark.read.parquet(without_globs(file.path)).schema
+        except SPARK_ERRORS as error:
+            return not _NOT_PARQUET.search(str(error))  # any other fault is for the read of Parquet to name
+        return True
+
     def _partition_columns(self, file: File) -> tuple[str, ...]:
         """Return the column that each folder above a file names, or "" for a plain folder."""
         folders = self.shown(file).split("/")[:-1]
@@ -122,8 +132,8 @@ def list_files(spark: SparkSession, pattern: str, most: int | None = None) -> li
         found = spark.read.format("binaryFile").option("recursiveFileLookup", True).load(pattern)
         files = found.selectExpr("path", "length", "unix_millis(modificationTime)")
         return sorted(File(*row) for row in (files.limit(most) if most else files).collect())
-    except AnalysisException as error:
-        if "PATH_NOT_FOUND" not in str(error):
+    except SPARK_ERRORS as error:
+        if not _NOTHING_THERE.search(str(error)):
             raise
         return []
 

@@ -25,7 +25,12 @@ def schema_parts(output: str) -> list[str] | None:
     return parts if parts and len(parts) == 2 else None
 
 
+def has_scheme(location: str) -> bool:
+    return bool(_SCHEME.match(location))
+
+
 def local_path(location: str) -> Path | None:
+    """Read it as a path of this machine. Whether Spark would too is for `spark.paths` to say."""
     if location.startswith("file:"):
         return Path(unquote(urlparse(location).path))
     return None if _SCHEME.match(location) else Path(location).expanduser().absolute()

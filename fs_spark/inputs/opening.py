@@ -14,12 +14,14 @@ from fs_spark.inputs.columns import Declared
 from fs_spark.inputs.csv.reader import read_csv
 from fs_spark.inputs.csv.text_columns import type_text_columns
 from fs_spark.inputs.files import Listing, list_files
-from fs_spark.inputs.locations import absolute, local_path, name_parts, without_globs
+from fs_spark.inputs.locations import name_parts, without_globs
 from fs_spark.inputs.pandas_columns import declared_categories
 from fs_spark.inputs.pandas_frames import from_pandas
 from fs_spark.inputs.parquet import read_parquet
 from fs_spark.inputs.source import Source
-from fs_spark.spark.sql import explained, first_line, identifier, qualified
+from fs_spark.spark.paths import resolve
+from fs_spark.spark.sql import KNOWN_CAUSES, SPARK_ERRORS, explained, first_line, identifier, qualified
+from fs_spark.stages import LOG
 
 
 def open_input(
@@ -41,9 +43,10 @@ def open_input(
 
 def _open_location(spark: SparkSession, settings: Opening, declared: Declared) -> Source:
     location, form = str(settings.input), settings.format
-    if form in (None, "table") and (parts := name_parts(location)):
-        return _open_table(spark, location, qualified(parts), settings.input_version)
-    path, local = absolute(location), local_path(location)
+    parts = name_parts(location) if form in (None, "table") else None
+    if parts and (table := _open_table(spark, location, qualified(parts), settings)):
+        return table
+    path, _, local = resolve(spark, location)
     is_here = local is not None and local.exists()
     pattern = without_globs(path) if is_here else path
     with explained(InputError, f"cannot read {location}"):
@@ -51,7 +54,7 @@ def _open_location(spark: SparkSession, settings: Opening, declared: Declared) -
             version, stamp = _pinned_version(spark, f"delta.{identifier(path)}", settings.input_version)
             return Source(spark.read.format("delta").option("versionAsOf", version).load(path), path, version, stamp)
         _refuse_version(location, settings.input_version)
-        return replace(_open_files(Listing.of(spark, pattern), settings, declared), name=path)
+        return replace(_open_files(Listing.of(spark, pattern, local is not None), settings, declared), name=path)
 
 
 def _is_delta(spark: SparkSession, pattern: str, local: Path | None) -> bool:
@@ -72,18 +75,38 @@ def _open_files(listing: Listing, settings: Opening, declared: Declared) -> Sour
     return replace(source, files=listing, stamp=hashlib.sha256(repr(listing.files).encode()).hexdigest())
 
 
-def _open_table(spark: SparkSession, location: str, name: str, wanted: int | None) -> Source:
+def _open_table(spark: SparkSession, location: str, name: str, settings: Opening) -> Source | None:
+    """Return None if it is no table, but a path on Spark's own file system."""
     try:
         details = spark.sql(f"DESCRIBE TABLE EXTENDED {name}").collect()
     except (AnalysisException, ParseException) as error:
+        if first_line(error) in KNOWN_CAUSES.values():
+            raise
+        if settings.format is None and _holds_files(spark, location):
+            return None
         nearby = did_you_mean(location, [entry.name for entry in Path().iterdir()])
         raise InputError(f"input: no file or table {location!r}{nearby or ': ' + first_line(error)}") from error
     with explained(InputError, f"cannot read {location}"):
         if not any(row[0] == "Provider" and str(row[1]).lower() == "delta" for row in details):
-            _refuse_version(location, wanted)
+            _refuse_version(location, settings.input_version)
             return Source(spark.table(name), location)
-        version, stamp = _pinned_version(spark, name, wanted)
-        return Source(spark.sql(f"SELECT * FROM {name} VERSION AS OF {version}"), location, version, stamp)
+        try:
+            version, stamp = _pinned_version(spark, name, settings.input_version)
+            frame = spark.sql(f"SELECT * FROM {name} VERSION AS OF {version}")
+            _ = frame.schema  # Spark Connect looks only now
+        except SPARK_ERRORS as error:
+            if settings.input_version is not None:
+                raise
+            # A row filter, a column mask or a share allows no history. Every read still checks its count of rows.
+            LOG.warning(f"{location} is read without a version, so it must not change meanwhile: {first_line(error)}")
+            return Source(spark.table(name), location)
+        return Source(frame, location, version, stamp)
+
+
+def _holds_files(spark: SparkSession, location: str) -> bool:
+    place = resolve(spark, location)
+    # Databricks may have no such file system at all, and its refusal would hide that the table is missing.
+    return not place.local and not place.uri.startswith("dbfs:") and bool(list_files(spark, place.path, most=1))
 
 
 def _pinned_version(spark: SparkSession, table: str, wanted: int | None) -> tuple[int, str]:

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 import pyarrow as pa
-from py4j.protocol import Py4JError
 from pyarrow import parquet
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, types
 from pyspark.sql.pandas.types import from_arrow_type
 
@@ -37,7 +35,7 @@ def read_parquet(listing: Listing) -> Source:
         # Without the merge, a column that only some files have would come and go with their order.
         frame = reader.option("mergeSchema", True).parquet(listing.pattern)
         needs_footers = any(kind in ("bigint", "timestamp") for _, kind in frame.dtypes)
-    except (PySparkException, Py4JError):
+    except sql.SPARK_ERRORS:
         # The files tell which column Spark stumbled on. All the others can still be read.
         columns = _written_columns(listing)
         unreadable = {name: str(each.kind) for name, each in columns.items() if each.spark_type is None}
@@ -71,7 +69,7 @@ def _in_nanoseconds(column: _Written) -> bool:
 
 def _worth_opening(listing: Listing, frame: DataFrame) -> bool:
     """A large remote file is fetched only if some of its whole numbers are large enough to be nanoseconds."""
-    if listing.files[0].local or min(file.size for file in listing.files) <= _MOST_FETCHED_BYTES:
+    if listing.is_local or min(file.size for file in listing.files) <= _MOST_FETCHED_BYTES:
         return True
     longs = [f"c{position}" for position, (_, kind) in enumerate(frame.dtypes) if kind == "bigint"]
     rows = sql.by_position(frame).select(*longs).limit(_PEEKED_ROWS).collect()
@@ -81,7 +79,7 @@ def _worth_opening(listing: Listing, frame: DataFrame) -> bool:
 
 def _written_columns(listing: Listing) -> dict[str, _Written]:
     """Merge the schemas of all local files; of remote ones, the smallest stands for the rest."""
-    files = listing.files if listing.files[0].local else [min(listing.files, key=lambda file: file.size)]
+    files = listing.files if listing.is_local else [min(listing.files, key=lambda file: file.size)]
     columns: dict[str, _Written] = {}
     previous = None
     for file in files:
@@ -106,7 +104,7 @@ def _written_columns(listing: Listing) -> dict[str, _Written]:
 
 
 def _footer(listing: Listing, file: File) -> parquet.FileMetaData:
-    source = file.local
+    source = listing.local(file)
     if source is None:
         content = listing.spark.read.format("binaryFile").load(without_globs(file.path))
         # A file ends with its footer, the footer's length with the lowest byte first, and four letters.

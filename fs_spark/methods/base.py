@@ -20,6 +20,11 @@ _REGRESSION_SCORING = ("r2", "rmse", "mae")
 
 
 class MethodParams(Params):
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """The modules that it imports only when it runs."""
+        return ()
+
     def problems(self, classes: int, width: int) -> list[str]:
         """Say what would keep the method from running on such a table, each fault led by its key."""
         return []

@@ -13,7 +13,7 @@ from scipy import special
 
 from fs_spark.config.thresholds import FEWEST_SHADOWS, SHADOWS_KEPT
 from fs_spark.methods.base import Detail, Method, MethodParams, Selection
-from fs_spark.methods.estimators import Estimator, Problem, Trees, estimator_problems, fit_trees
+from fs_spark.methods.estimators import Estimator, Problem, Trees, fit_trees, library_of
 from fs_spark.stats.design import tree_matrix
 from fs_spark.stats.sample import Sample
 
@@ -29,12 +29,16 @@ class BorutaParams(MethodParams):
     tentative: bool = Field(False, description="Also pick the features that are still undecided.")
     engine: Literal["native", "borutapy"] = Field("native", description="Our own loop, or the `boruta` package's.")
 
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return (library_of(self.estimator), *["boruta"] * (self.engine == "borutapy"))
+
     def problems(self, classes: int, width: int) -> list[str]:
         needed = math.ceil(math.log2(width / self.alpha))
         too_few = (
             f"trials: {self.trials} trials are too few to decide among {width} features; at least {needed} are needed"
         )
-        return estimator_problems(self.estimator) + [too_few] * (self.trials < needed)
+        return [too_few] * (self.trials < needed)
 
 
 def select(sample: Sample, params: BorutaParams, *, seed: int, threads: int) -> Selection:

@@ -5,12 +5,16 @@ from pydantic import Field
 
 from fs_spark.methods.base import Method, Selection
 from fs_spark.methods.boruta import BorutaParams, run_boruta
-from fs_spark.methods.estimators import Problem, Trees
+from fs_spark.methods.estimators import Problem, Trees, library_of
 from fs_spark.stats.sample import Sample
 
 
 class BorutaShapParams(BorutaParams):
     rows: int = Field(256, ge=10, description="Rows explained in each trial, drawn afresh.")
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return (*super().libraries, *["shap"] * library_of(self.estimator).startswith("sklearn"))
 
 
 def select(sample: Sample, params: BorutaShapParams, *, seed: int, threads: int) -> Selection:

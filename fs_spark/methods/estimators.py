@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any, Literal
 
 import numpy as np
@@ -61,10 +60,8 @@ def fit_trees(estimator: Estimator, problem: Problem) -> Trees:
     return {"lightgbm": _lightgbm, "xgboost": _xgboost, "catboost": _catboost}[estimator](problem)
 
 
-def estimator_problems(estimator: Estimator) -> list[str]:
-    if estimator in ("xgboost", "catboost") and find_spec(estimator) is None:
-        return [f'estimator: {estimator} is not installed; install fs-spark with its "{estimator}" extra']
-    return []
+def library_of(estimator: Estimator) -> str:
+    return "sklearn.ensemble" if estimator in ("random_forest", "decision_tree") else estimator
 
 
 def lightgbm_settings(problem: Problem) -> dict[str, Any]:

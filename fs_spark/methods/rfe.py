@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from fs_spark.methods.base import Detail, Method, MethodParams, Scoring, Selection, mask_of, scoring_problems
-from fs_spark.methods.estimators import Estimator, Problem, estimator_problems, fit_trees
+from fs_spark.methods.estimators import Estimator, Problem, fit_trees, library_of
 from fs_spark.stats.design import tree_matrix
 from fs_spark.stats.sample import Sample
 from fs_spark.stats.scores import baseline, named_score
@@ -20,8 +20,12 @@ class RfeParams(MethodParams):
     scoring: Scoring = Field("auto", description="What the curve shows; `auto` is log loss or squared error.")
     n: int | None = Field(None, ge=1, description="How many to pick; unset, the fewest within a standard error.")
 
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return (library_of(self.estimator),)
+
     def problems(self, classes: int, width: int) -> list[str]:
-        return estimator_problems(self.estimator) + scoring_problems(self.scoring, classes)
+        return scoring_problems(self.scoring, classes)
 
 
 def select(sample: Sample, params: RfeParams, *, seed: int, threads: int) -> Selection:

@@ -16,7 +16,7 @@ from fs_spark.config.binning import EVERY_FEATURE
 Tables = Mapping[str, pa.Table]
 Row = dict[str, Any]
 _SCORED = {"selected": "selected", "majority": "majority vote", "all": "all features"}
-_WHERE_IT_WENT = ("run_id", "output", "report")
+_WHERE_IT_WENT = ("run_id", "output", "report", "mlflow")
 METRICS = {"auc": "AUC", "macro_auc": "macro AUC", "r2": "R²"}
 
 

@@ -245,6 +245,8 @@ SCHEMAS = {
             "thresholds": ("string", "The fixed numbers that decided the verdicts, as JSON"),
             "expected_false_picks": ("double", "How many of the selected features are expected to be luck"),
             "holdout_event_rate": ("double", "The weighted share of the event in the hold-out; null for regression"),
+            "mlflow_run_id": ("string", "The MLflow run that it was logged to"),
+            "mlflow_link": ("string", "That run's page or, without a server, its URI"),
         },
     ),
 }

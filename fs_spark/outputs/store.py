@@ -7,11 +7,11 @@ partitioned by run: a retry replaces its own rows, and cannot conflict with anot
 import os
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 from filelock import FileLock
@@ -21,16 +21,28 @@ from pyspark.sql.pandas.types import from_arrow_type
 
 from fs_spark.errors import OutputError, did_you_mean
 from fs_spark.inputs.files import list_files
-from fs_spark.inputs.locations import absolute, local_path, schema_parts
+from fs_spark.inputs.locations import WITHIN_INPUT, has_scheme, name_parts, schema_parts, spoils, without_globs
+from fs_spark.outputs import catalog
+from fs_spark.outputs.files import REPORT, check_report, on_driver
 from fs_spark.outputs.schemas import FORMAT_VERSION, OWNER_MARK, SCHEMAS
-from fs_spark.outputs.views import LINE_NAME, VIEWS, view_queries
+from fs_spark.outputs.views import LINE_NAME, view_queries
 from fs_spark.spark import sql
 from fs_spark.spark.arrow import collect_batches, to_spark
+from fs_spark.spark.hadoop import taking_turns
+from fs_spark.spark.paths import Place, resolve
+from fs_spark.spark.session import is_connect
+from fs_spark.stages import LOG
 
+T = TypeVar("T")
 _FORMAT_KEY = "fs_spark_format"
 _ATTEMPTS = 4
 _WRITERS = 3
 _LOST_RACE = re.compile("DELTA_(PROTOCOL_CHANGED|METADATA_CHANGED|CONCURRENT)|Concurrent\\w+Exception|ALREADY_EXISTS")
+_LEFT_BEHIND = re.compile("LOCATION_ALREADY_EXISTS|DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION")
+_FORGOTTEN = (
+    "a table's files are there, but the catalog does not know it. Spark's default catalog forgets its names at exit; "
+    "set spark.sql.catalogImplementation=hive and use a new schema, or give the schema's folder as the output"
+)
 _ONLY_DESCRIBES = re.compile(r"\s*(SHOW|DESC|DESCRIBE|EXPLAIN)\s", re.IGNORECASE)
 _NO_TABLE = re.compile("PATH_NOT_FOUND|DELTA_(PATH_DOES_NOT_EXIST|MISSING_DELTA_TABLE|TABLE_NOT_FOUND|SCHEMA_NOT_SET)")
 
@@ -55,21 +67,55 @@ class Store:
     def __init__(self, spark: SparkSession, output: str) -> None:
         self.spark, self.output = spark, output
         self.schema = schema_parts(output)
-        self.folder = None if self.schema else local_path(output)
+        self.place = Place(output, output, None) if self.schema else resolve(spark, output)
+        self.folder = self.place.local
+
+    def prepare(self, source: str | None, report: str | None) -> str | None:
+        """Try everything that storing a run of `source` needs, and return where its report goes."""
+        read = source and not name_parts(source) and resolve(self.spark, source).uri
+        if read and not self.schema and spoils(self.place.uri, read):
+            raise OutputError(f"output: {self.output} {WITHIN_INPUT}")
+        self.check_writable()
+        if report := self.file_at(report) if report else self.file(REPORT):
+            check_report(report, lambda: self.spark)
+        return report
 
     def check_writable(self) -> None:
-        """Find out now, and not after the long work, that the output is unwritable or someone else's."""
+        """Find out now, and not after the long work, that the output is unwritable or someone else's.
+
+        Beyond this machine only a write can tell, so there the tables and the views are made now, empty.
+        """
         with sql.explained(OutputError, f"cannot write to {self.output}"):
             if self.schema:
-                self._create_schema()
-            for name in (*SCHEMAS, *(VIEWS if self.schema else ())):
-                self._open(name)
+                catalog.create_schema(self.spark, self.schema, self.output)
+            views = catalog.find_views(self.spark, self.schema, self.output) if self.schema else {}
+            if self._is_a_table():
+                raise OutputError(f"output: {self.output} is a table itself, which results in it would spoil")
+            self._each_table(self._open, SCHEMAS)
             if self.folder:
-                if any((self.folder / mark).exists() for mark in ("_delta_log", "_SUCCESS")):
-                    raise OutputError(f"output: {self.output} is a table itself, which results in it would spoil")
-                _probe(self.folder, self.output)
-            else:
-                self._write_table("runs", SCHEMAS["runs"].arrow.empty_table(), None)
+                return _probe(self.folder, self.output)
+            with self._lock():
+                self._each_table(lambda name: self._write_table(name, SCHEMAS[name].arrow.empty_table(), None), SCHEMAS)
+            if self.schema and (outdated := catalog.update_views(self.spark, self.schema, views)):
+                LOG.warning(
+                    f"Only their owner's next run can give these views their new columns: {', '.join(outdated)}"
+                )
+        return None
+
+    def file(self, name: str) -> str | None:
+        """Return where a file beside the tables can be written, if anywhere."""
+        if self.schema:
+            return None
+        if self.folder or (has_scheme(self.place.uri) and not is_connect(self.spark)):
+            return f"{self.folder or self.place.uri}/{name}"
+        # A volume, or a disk that the server shares, shows the tables here too.
+        shared = on_driver(self.place.path)
+        return str(shared / name) if shared and (shared / "runs" / "_delta_log").is_dir() else None
+
+    def file_at(self, location: str) -> str:
+        """A plain path is the driver's, unless it leads into the output's folder."""
+        name = location.removeprefix(self.output.rstrip("/") + "/")
+        return (name != location and self.file(name)) or location
 
     def write(self, tables: Mapping[str, pa.Table], *, new_id: bool = False) -> bool:
         """Store a run, unless one of its name is finished. `new_id` says that nothing can have its name yet."""
@@ -78,12 +124,8 @@ class Store:
         with sql.explained(OutputError, f"cannot write to {self.output}"), self._lock():
             if not new_id and run_id in self.run_ids():
                 return False
-            with ThreadPoolExecutor(_WRITERS) as writers:
-                others = [name for name in SCHEMAS if name != "runs"]
-                list(writers.map(lambda name: self._write_table(name, tables[name], replacing), others))
-            if self.schema:
-                for view, query in view_queries(self._sql_name).items():
-                    self.spark.sql(f"CREATE OR REPLACE VIEW {self._sql_name(view)} AS {query}")
+            others = [name for name in SCHEMAS if name != "runs"]
+            self._each_table(lambda name: self._write_table(name, tables[name], replacing), others)
             self._write_table("runs", tables["runs"], replacing)
         return True
 
@@ -119,8 +161,7 @@ class Store:
                 batches = collect_batches(rows.select(*schema.names))
                 return pa.Table.from_batches(batches).cast(schema) if batches else schema.empty_table()
 
-            with ThreadPoolExecutor(_WRITERS) as readers:
-                return dict(zip(SCHEMAS, readers.map(read_table, SCHEMAS), strict=True))
+            return dict(zip(SCHEMAS, self._each_table(read_table, SCHEMAS), strict=True))
 
     def delete(self, run_id: str) -> None:
         """Remove a run, finished or not. `runs` goes first, so that a half-removed run is in no view."""
@@ -163,24 +204,38 @@ class Store:
             raise OutputError(f"{refusal} To remove a run, use fs-spark delete") from error
 
     def _path(self, name: str) -> str:
-        return f"{absolute(self.output)}/{name}"
+        return f"{self.place.path}/{name}"
 
     def _sql_name(self, name: str) -> str:
         return sql.qualified([*(self.schema or ()), name])
 
-    def _create_schema(self) -> None:
-        catalog, name = (self.schema or [""])[0], sql.qualified(self.schema or ())
-        if not self.spark.catalog.databaseExists(name):
-            if catalog.lower() not in {each.name.lower() for each in self.spark.catalog.listCatalogs()}:
-                raise OutputError(f"output: there is no catalog {catalog!r}; for a folder, write ./{self.output}")
-            self.spark.sql(f"CREATE SCHEMA IF NOT EXISTS {name}")
+    def _each_table(self, work: Callable[[str], T], names: Iterable[str]) -> list[T]:
+        with ThreadPoolExecutor(_WRITERS) as threads:
+            return list(threads.map(work, names))
+
+    def _is_a_table(self) -> bool:
+        if self.folder:
+            return any((self.folder / mark).exists() for mark in ("_delta_log", "_SUCCESS"))
+        return not self.schema and bool(
+            list_files(self.spark, f"{without_globs(self.place.path)}/_delta_log/*", most=1)
+        )
 
     def _lock(self) -> AbstractContextManager[object]:
-        """Keep two runs from committing at once on a plain file system, where Delta cannot."""
-        if self.folder is None or "DATABRICKS_RUNTIME_VERSION" in os.environ:
+        """Keep two runs from committing at once on a plain disk or on S3, where Delta cannot."""
+        if "DATABRICKS_RUNTIME_VERSION" in os.environ:
             return nullcontext()
-        self.folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.folder / ".fs-spark.lock")
+        if self.folder:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            return FileLock(self.folder / ".fs-spark.lock")
+        folder = None if is_connect(self.spark) else self._location()
+        return (
+            taking_turns(self.spark, f"{folder}/_fs-spark-lock")
+            if folder and folder.startswith("s3")
+            else nullcontext()
+        )
+
+    def _location(self) -> str:
+        return self.spark.catalog.getDatabase(sql.qualified(self.schema)).locationUri if self.schema else self.place.uri
 
     def _require(self, name: str) -> DataFrame:
         frame = self._open(name)
@@ -223,7 +278,9 @@ class Store:
                 return frame, False
         # A first write that was killed leaves a log without a commit, and perhaps its run's files.
         if local is None:
-            return None, any("/run_id=" not in file.path for file in list_files(self.spark, self._path(name), 100))
+            return None, any(
+                "/run_id=" not in file.path for file in list_files(self.spark, without_globs(self._path(name)), 100)
+            )
         entries = [entry.name for entry in local.iterdir()] if local.is_dir() else []
         unfinished = "_delta_log" in entries and all(entry.startswith(("_delta_log", "run_id=")) for entry in entries)
         return None, local.is_file() or (bool(entries) and not unfinished)
@@ -237,6 +294,10 @@ class Store:
                 writer = rows.write.format("delta").partitionBy("run_id").mode("append").option("mergeSchema", True)
                 return writer.saveAsTable(self._sql_name(name)) if self.schema else writer.save(self._path(name))
             except Exception as error:
+                if self.schema and _LEFT_BEHIND.search(str(error)):
+                    raise OutputError(
+                        f"cannot write to {self.output}: {_FORGOTTEN}: {sql.first_line(error)}"
+                    ) from error
                 # Another run created the table first. Nothing of ours was committed, so trying again is safe.
                 if attempt == _ATTEMPTS or not _LOST_RACE.search(f"{type(error).__name__} {error}"):
                     raise

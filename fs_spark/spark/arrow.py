@@ -3,21 +3,29 @@
 import gc
 import math
 import pickle
+import secrets
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
+import pyspark
+from pyspark import cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
+
+from fs_spark.spark.session import is_connect
 
 T = TypeVar("T")
 Batches = Iterator[pa.RecordBatch]
 PICKLED = "payload BINARY"
 _PIECE_BYTES = 16 * 2**20
 _MOST_TASKS = 4_096
-_HAS_TO_ARROW = hasattr(DataFrame, "toArrow")
+_TAKES_ARROW = int(pyspark.__version__.partition(".")[0]) >= 4  # some runtimes of 3.5 give Arrow, but take none
+_MESSAGE_BYTES = 100 * 2**20  # Spark Connect refuses one of 128 MB
 
 
 def map_to_driver(
@@ -32,32 +40,57 @@ def map_to_driver(
     `size` is about how many bytes that is. A JVM holds several copies of one task's result, so they come in pieces.
     """
     # Each task sends sums of its own, however few its rows. Coalescing moves no row, and adds no partition.
-    results = frame.coalesce(_MOST_TASKS).mapInArrow(lambda batches: _pickled(work(batches)), PICKLED)
+    sent = sendable(frame.sparkSession, work)
+    results = frame.coalesce(_MOST_TASKS).mapInArrow(lambda batches: _pickled(sent(batches)), PICKLED)
     pieces = math.ceil(size / _PIECE_BYTES)
     if merge:
         results = results.repartition(max(mergers, pieces))
         results = results.mapInArrow(lambda batches: _pickled(merge(_loaded(batches))), PICKLED)
     elif pieces > 1:
         results = results.repartition(pieces)
-    if pieces > 1 and not _HAS_TO_ARROW:  # `collect` would hold them all
+    if pieces > 1 and not _gives_arrow(frame):  # `collect` would hold them all
         return [pickle.loads(row.payload) for row in results.toLocalIterator(prefetchPartitions=True)]
     return collect_pickled(results)
 
 
 def collect_pickled(frame: DataFrame) -> list[Any]:
-    if _HAS_TO_ARROW:  # `collect` is slow on bytes
+    if _gives_arrow(frame):  # `collect` is slow on bytes
         return list(_loaded(frame.toArrow().to_batches()))
     return [pickle.loads(row.payload) for row in frame.collect()]
 
 
 def collect_batches(frame: DataFrame) -> list[pa.RecordBatch]:
-    return frame.toArrow().to_batches() if _HAS_TO_ARROW else map_to_driver(frame, iter)
+    return frame.toArrow().to_batches() if _gives_arrow(frame) else map_to_driver(frame, iter)
 
 
 def to_spark(spark: SparkSession, table: pa.Table, schema: StructType) -> DataFrame:
-    if _HAS_TO_ARROW:
+    if _TAKES_ARROW:
         return spark.createDataFrame(table, schema)
     return spark.createDataFrame(list(zip(*(column.to_pylist() for column in table.columns), strict=True)), schema)
+
+
+def sendable(spark: SparkSession, function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Over Spark Connect, a function that holds too much for one message travels as a file of the session."""
+    if not is_connect(spark):
+        return function
+    pickled = cloudpickle.dumps(function)
+    if len(pickled) <= _MESSAGE_BYTES:
+        return lambda argument: pickle.loads(pickled)(argument)
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, f"fs-spark-{secrets.token_hex(8)}")
+        file.write_bytes(pickled)
+        spark.addArtifacts(str(file), file=True)
+    return partial(_call_file, file.name)
+
+
+def _call_file(name: str, argument: Any) -> Any:
+    from pyspark import SparkFiles
+
+    return pickle.loads(Path(SparkFiles.get(name)).read_bytes())(argument)
+
+
+def _gives_arrow(frame: DataFrame) -> bool:
+    return hasattr(type(frame), "toArrow")
 
 
 def freeze_imports() -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 from pyspark import TaskContext
 from pyspark.sql import SparkSession
 
-from fs_spark.spark.arrow import PICKLED, collect_pickled, freeze_imports
+from fs_spark.spark.arrow import PICKLED, collect_pickled, freeze_imports, sendable
 
 T = TypeVar("T")
 
@@ -25,7 +25,8 @@ class SparkTasks:
         The tasks travel as one closure, so a sample that they share is sent once to each executor.
         """
         numbers = self.spark.range(0, len(tasks), 1, len(tasks))
-        results = dict(collect_pickled(numbers.mapInPandas(partial(_run, list(tasks)), PICKLED)))
+        run = sendable(self.spark, partial(_run, list(tasks)))
+        results = dict(collect_pickled(numbers.mapInPandas(run, PICKLED)))
         return [results[number] for number in range(len(tasks))]
 
 

@@ -3,13 +3,25 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
 from fs_spark.errors import FsSparkError
+
+SPARK_ERRORS: tuple[type[Exception], ...] = (PySparkException,)
+with suppress(ModuleNotFoundError):  # Spark Connect's own client has no Py4J
+    from py4j.protocol import Py4JError
+
+    SPARK_ERRORS += (Py4JError,)
+
+KNOWN_CAUSES = {
+    "Another instance of Derby may have already booted": (
+        "another process is using the catalog in metastore_db, which admits one at a time; "
+        "wait for it, or use a folder as the output"
+    ),
+}
 
 
 def identifier(name: str) -> str:
@@ -44,7 +56,10 @@ def with_values(frame: DataFrame, values: Mapping[int, str]) -> DataFrame:
 
 def first_line(error: BaseException) -> str:
     """Return what Spark says went wrong and, if that is another thing, its root cause; no plan and no Java stack."""
-    lines = [line.strip() for line in _whole_report(error).splitlines() if line.strip()]
+    report = _whole_report(error)
+    if known := next((words for mark, words in KNOWN_CAUSES.items() if mark in report), None):
+        return known
+    lines = [line.strip() for line in report.splitlines() if line.strip()]
     # A Python worker's error names its cause on the last line of its traceback.
     raised = [line for line in lines if re.match(r"[\w.]+(Error|Exception): ", line)]
     if raised and "PythonException" in type(error).__name__:
@@ -73,7 +88,7 @@ def explained(kind: type[FsSparkError], context: str) -> Iterator[None]:
     """Raise a failure of Spark or of the disk as our own error of one line, with the original as its cause."""
     try:
         yield
-    except (PySparkException, Py4JError) as error:
+    except SPARK_ERRORS as error:
         raise kind(f"{context}: {first_line(error)}") from error
     except OSError as error:
         if error.filename is None:  # such as a closed pipe, which has nothing to do with the context

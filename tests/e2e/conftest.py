@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from fs_spark.spark.session import DELTA_SETTINGS, delta_package
+from fs_spark.spark.local import DELTA_SETTINGS, delta_package
 from tests.conftest import ROOT
 from tests.other_reader import read_table
 from tests.samples import planted

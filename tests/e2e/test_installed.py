@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.bundle import job_for
+from tests.bundle import arguments_of, job_for
 from tests.conftest import ROOT
 from tests.e2e.conftest import finish, install, start
 
@@ -32,14 +32,16 @@ def test_the_demo_runs_from_a_git_url(source_copy, tmp_path):
 
 def test_the_bundles_task_runs_from_the_wheel_as_databricks_would_call_it(wheel, table, tmp_path):
     report, log = tmp_path / "volume" / "report.html", tmp_path / "log"
-    job = job_for("serverless", input=str(table), target="y", output="spark_catalog.picked", report=str(report))
+    job, given = job_for("serverless", output="spark_catalog.picked"), {"input": str(table), "target": "y"}
+    given |= {"report": str(report), "settings": "{max_features: 2, methods: [iv, lasso], vote.folds: 2}"}
     task = job["tasks"][0]["python_wheel_task"]
-    parameters = json.dumps(task["named_parameters"]).replace("{{job.run_id}}", "42")
+    parameters = json.dumps(arguments_of(job, **given)).replace("{{job.run_id}}", "42")
     launcher = [sys.executable, ROOT / "tests" / "e2e" / "launcher.py", task["package_name"], task["entry_point"]]
     printed = finish(start([*launcher, parameters], log, **install(wheel, tmp_path / "site")), log)
     for line in (
         "raised: target: no column",
         "returned: None",
+        "Selected 2 of 9",
         "retried: None",
         "settings changed: set()",
         "runs: ['job-42']",

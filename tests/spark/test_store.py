@@ -1,5 +1,9 @@
 """Retries, other people's tables, catalogs and old result tables."""
 
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 import fs_spark
@@ -8,6 +12,8 @@ from fs_spark.outputs.schemas import SCHEMAS
 from fs_spark.outputs.store import Store
 from fs_spark.outputs.views import VIEWS
 from fs_spark.result import Result
+from fs_spark.spark.hadoop import taking_turns
+from fs_spark.spark.paths import Place
 from tests.other_reader import read_table
 from tests.samples import FILTERS_ONLY, planted
 
@@ -102,13 +108,28 @@ def test_a_catalog_gets_tables_views_and_comments(spark, result):
     assert fs_spark.load("spark_catalog.picked", "first").selected == result.selected
 
 
-def test_a_folder_given_as_a_uri_is_checked_and_written_through_spark(spark, result, tmp_path, monkeypatch):
-    monkeypatch.setattr("fs_spark.outputs.store.local_path", lambda _: None)  # as for s3:// or abfss://
-    store = Store(spark, (tmp_path / "out").as_uri())
-    store.check_writable()
-    assert store.write(result.tables)
-    assert store.read()["selection"].sort_by("rank") == result.tables["selection"]
+def test_a_folder_that_only_spark_reaches_is_checked_and_written_through_it(spark, result, tmp_path, monkeypatch):
+    monkeypatch.setattr("fs_spark.outputs.store.resolve", lambda _, uri: Place(uri, uri, None))  # as for s3a://
     (tmp_path / "theirs" / "bins").mkdir(parents=True)
     (tmp_path / "theirs" / "bins" / "data.txt").write_text("mine")
     with pytest.raises(OutputError, match="'bins' that fs-spark did not write"):
         Store(spark, (tmp_path / "theirs").as_uri()).check_writable()
+    spark.range(1).write.format("delta").save(str(tmp_path / "table"))
+    with pytest.raises(OutputError, match="is a table itself"):
+        Store(spark, (tmp_path / "table").as_uri()).check_writable()
+
+
+def test_writers_take_turns_and_a_dead_ones_claim_expires(spark, tmp_path):
+    (tmp_path / "dead").touch()
+    os.utime(tmp_path / "dead", (0, 0))
+    steps = []
+
+    def write(_):
+        with taking_turns(spark, tmp_path.as_uri()):
+            steps.append("in")
+            time.sleep(0.3)
+            steps.append("out")
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(write, range(2)))
+    assert steps == ["in", "out"] * 2

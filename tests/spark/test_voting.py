@@ -76,7 +76,7 @@ def test_the_number_of_spark_jobs_grows_with_neither_columns_nor_methods(spark):
         select_features(rows, target="y", methods=methods, sampling={"replicates": 1, "pool_rows": 300})
         return len(spark.sparkContext.statusTracker().getJobIdsForGroup(group))
 
-    assert 0 < jobs(3, ["iv", "lasso"]) == jobs(60, ["correlation", "iv", "beta", "lasso", "sfs"]) <= 14
+    assert 0 < jobs(3, ["iv", "lasso"]) == jobs(60, ["correlation", "iv", "beta", "lasso", "sfs"]) <= 15
 
 
 def test_each_part_gets_its_own_rows_however_small_the_pool(large_tables):

@@ -3,7 +3,7 @@ import re
 import pytest
 from databricks.sdk.service.jobs import JobSettings
 
-from tests.bundle import BUNDLE, job_for
+from tests.bundle import BUNDLE, arguments_of, job_for
 from tests.conftest import ROOT
 
 VARIABLES = {
@@ -27,6 +27,8 @@ def test_every_reference_in_the_bundle_resolves():
     assert task["environment_key"] == environment["environment_key"]
     assert isinstance(environment["spec"]["environment_version"], str)
     assert cluster["tasks"][0]["job_cluster_key"] == cluster["job_clusters"][0]["job_cluster_key"]
-    assert environment["spec"]["dependencies"] == [cluster["tasks"][0]["libraries"][0]["whl"]] == ["./dist/*.whl"]
+    libraries = [each.get("whl") or each["pypi"]["package"] for each in cluster["tasks"][0]["libraries"]]
+    assert environment["spec"]["dependencies"] == libraries
+    assert [re.split("[>-]", each)[0] for each in libraries] == ["./dist/*.whl", "xgboost", "mlflow"]
     assert set(re.findall(r"\$\{var\.(\w+)\}", (ROOT / "databricks.yml").read_text())) == set(BUNDLE["variables"])
-    assert (ROOT / task["python_wheel_task"]["named_parameters"]["config"]).is_file()
+    assert (ROOT / arguments_of(serverless)["config"]).is_file()

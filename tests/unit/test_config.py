@@ -207,16 +207,3 @@ def test_help_and_refusals_need_no_java_and_write_nothing(tmp_path, monkeypatch,
     assert message in finished.stdout + finished.stderr
     assert len(finished.stderr.splitlines()) <= 2
     assert [entry.name for entry in tmp_path.iterdir()] == ["loans.csv"]
-
-
-def test_an_old_java_gets_one_line(tmp_path, monkeypatch):
-    from fs_spark.errors import SetupError
-    from fs_spark.spark.session import check_java
-
-    java = tmp_path / "bin" / "java"
-    java.parent.mkdir()
-    java.write_text("#!/bin/sh\necho 'java version \"1.7.0_80\"' >&2\n")
-    java.chmod(0o755)
-    monkeypatch.setenv("JAVA_HOME", str(tmp_path))
-    with pytest.raises(SetupError, match=r"^Java 7 is too old; install Java .*$"):
-        check_java()

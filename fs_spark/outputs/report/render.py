@@ -13,8 +13,7 @@ import yaml
 from fs_spark.config.thresholds import MOST_VIF, PSI_LIMIT
 from fs_spark.methods import METHODS
 from fs_spark.outputs.comparison import METRICS
-from fs_spark.outputs.report import charts, figures
-from fs_spark.outputs.report.files import GENERATOR
+from fs_spark.outputs.report import GENERATOR, charts, figures
 from fs_spark.outputs.report.profiles import Profile, profiles_of, shown_classes
 
 _HEAT_MAP_ROWS = 40
