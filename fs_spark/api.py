@@ -286,4 +286,5 @@ def _hiding_secrets_of(condition: str | None) -> Iterator[None]:
     except FsSparkError as error:
         if not hidden:
             raise
-        raise type(error)(redact(str(error), hidden)) from None
+        error.args = (redact(str(error), hidden),)
+        raise error from None

@@ -29,7 +29,7 @@ class OutputError(FsSparkError):
 class NotStoredError(OutputError):
     """The selection is finished, but could not be stored. `result` has it, to be saved elsewhere."""
 
-    def __init__(self, message: str, result: Any = None) -> None:
+    def __init__(self, message: str, result: Any = None) -> None:  # a pickle gives only the message here
         super().__init__(message)
         self.result = result
 

@@ -153,7 +153,7 @@ class Result:
         from fs_spark.outputs.store import Store
 
         store = Store(self.spark, str(output))
-        report = store.prepare(self.run["input"], self.config["report"])
+        report = store.prepare(self.run["input"], None)
         if not store.write(self.tables) and store.read(self.run_id)["runs"] != self.tables["runs"]:
             raise OutputError(f"{output} already holds another run named {self.run_id!r}; nothing was written")
         if report:

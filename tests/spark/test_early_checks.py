@@ -98,11 +98,15 @@ def test_a_library_without_openmp_is_named_with_its_cure(spark, tmp_path):
 
 
 def test_a_result_that_cannot_be_stored_comes_with_the_error(tmp_path, monkeypatch):
+    settings = FILTERS_ONLY | {"output": tmp_path / "out", "filter": "api_token = 'hunter2'"}
+    settings["report"] = tmp_path / "lost" / "report.html"
     with monkeypatch.context() as patch:
         patch.setattr(Store, "_write_table", lambda *_: (tmp_path / "gone" / "file").touch())
         with pytest.raises(fs_spark.NotStoredError, match="cannot write to") as refusal:
-            fs_spark.select_features(planted(), "y", output=tmp_path / "out", **FILTERS_ONLY)
+            fs_spark.select_features(planted().assign(api_token="hunter2"), "y", **settings)
+    (tmp_path / "lost").touch()
     refusal.value.result.save(tmp_path / "elsewhere")
+    assert (tmp_path / "elsewhere" / "report.html").is_file()
     assert (tmp_path / "elsewhere" / "runs" / "_delta_log").is_dir()
     assert set(refusal.value.result.selected) == DRIVERS
 
