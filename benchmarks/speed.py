@@ -24,7 +24,7 @@ from fs_spark.methods import METHODS
 from fs_spark.spark.session import get_session
 from fs_spark.stats.sample import Coding, Sample
 
-SCAN_STAGES, MODEL_STAGES = ("count", "sample", "scan"), ("fit", "vote", "validate")
+SCAN_STAGES, MODEL_STAGES = ("count", "sample", "scan", "check"), ("test", "fit", "order", "vote", "validate")
 
 
 def timed(work):

@@ -44,6 +44,13 @@ def from_pypi(requirement, *options):
     return installed(requirement.replace("==", "-").removesuffix(".*"), pip)
 
 
+def from_conda_forge(package):
+    if shutil.which("micromamba") is None:
+        pytest.fail(f"this needs micromamba, to install {package}")
+    create = ["micromamba", "create", "--quiet", "--yes", "--prefix", "{}", "--channel", "conda-forge", package]
+    return installed(package.replace("=", "-"), create) / "bin"
+
+
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

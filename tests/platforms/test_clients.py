@@ -10,7 +10,7 @@ import pytest
 
 from tests.conftest import ROOT
 from tests.e2e.conftest import BIN, ENVIRONMENT, finish, free_port, spark_options, start
-from tests.platforms.conftest import from_pypi, serving
+from tests.platforms.conftest import from_conda_forge, from_pypi, installed, serving
 
 # It goes through every use of Spark, and notes each call that fs-spark itself makes.
 WHOLE_JOB = """
@@ -88,9 +88,18 @@ def keywords_in_use():
     return keywords
 
 
-@pytest.mark.parametrize("runtime", ["15.4", "16.4", "17.3"])
-def test_a_runtimes_client_has_every_call_that_a_job_makes(runtime, calls):
-    client = from_pypi(f"databricks-connect=={runtime}.*", "--no-deps", "--ignore-requires-python")
+def with_client(runtime, python):
+    """Return a Python of the runtime's version, with its client and fs-spark."""
+    create = [from_conda_forge(f"python={python}") / "python", "-m", "venv", "{}"]
+    interpreter = installed(f"runtime-{runtime}", create) / "bin" / "python"
+    install = ["-m", "pip", "install", "--quiet", f"databricks-connect=={runtime}.*", "--editable", ROOT]
+    subprocess.run([interpreter, *install], env=ENVIRONMENT, check=True)
+    return interpreter
+
+
+@pytest.mark.parametrize(("runtime", "python"), [("15.4", "3.11"), ("16.4", "3.12"), ("17.3", "3.12")])
+def test_a_runtimes_client_has_every_call_that_a_job_makes(runtime, python, calls):
+    client = with_client(runtime, python)
     listing = f"""if True:
         import functools, importlib, inspect, json
         found = {{}}
@@ -102,17 +111,15 @@ def test_a_runtimes_client_has_every_call_that_a_job_makes(runtime, calls):
             found[name] = list(inspect.signature(member).parameters) if inspect.isfunction(member) else None
         print(json.dumps(found))"""
 
-    def ask(script, **variables):
-        return json.loads(
-            subprocess.check_output([BIN / "python", "-c", script], env=ENVIRONMENT | variables).splitlines()[-1]
-        )
+    def ask(interpreter, script):
+        return json.loads(subprocess.check_output([interpreter, "-c", script], env=ENVIRONMENT).splitlines()[-1])
 
-    ours, theirs = ask(listing), ask(listing, PYTHONPATH=f"{client}:{ROOT}")
+    ours, theirs = ask(BIN / "python", listing), ask(client, listing)
     public = {name for name in ours if not name.rpartition(".")[2].startswith("_")}
     assert len(public) > 30
     assert public - theirs.keys() == set()
     for name in public:
         used = keywords_in_use().get(name.rpartition(".")[2], set()) & set(ours[name] or ())
         assert used <= set(theirs[name] or ()), name
-    gives_it_arrow, takes_arrow = ask(OLDER_CLIENT, PYTHONPATH=f"{client}:{ROOT}")
+    gives_it_arrow, takes_arrow = ask(client, OLDER_CLIENT)
     assert takes_arrow or not gives_it_arrow

@@ -14,7 +14,7 @@ import pytest
 from py4j.java_gateway import JavaGateway
 
 from tests.e2e.conftest import BIN, QUICK_OPTIONS, finish, free_port, start, wait_until
-from tests.platforms.conftest import SPARK_JARS, from_maven, installed, quick_java, serving
+from tests.platforms.conftest import SPARK_JARS, from_conda_forge, from_maven, quick_java, serving
 from tests.samples import DRIVERS
 
 FILTERS = ["--settings", "{methods: [iv], vote.rule: majority, holdout: 0}"]
@@ -69,10 +69,7 @@ def hdfs(tmp_path):
 
 @pytest.fixture
 def s3(tmp_path, delta_jars):
-    if shutil.which("weed") is None and shutil.which("micromamba") is None:
-        pytest.fail("this needs SeaweedFS's `weed` on the PATH, or micromamba to install it")
-    create = ["micromamba", "create", "--quiet", "--yes", "--prefix", "{}", "--channel", "conda-forge", "seaweedfs"]
-    weed = shutil.which("weed") or installed("seaweedfs", create) / "bin" / "weed"
+    weed = from_conda_forge("seaweedfs") / "weed"
     jars = shutil.copytree(delta_jars, tmp_path / "jars")
     for jar in from_maven("hadoop-aws").glob("*.jar"):
         (jars / jar.name).symlink_to(jar)

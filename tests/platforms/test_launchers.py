@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tests.conftest import ROOT
 from tests.e2e.conftest import BIN, ENVIRONMENT, QUICK_OPTIONS, finish, free_port, start
-from tests.platforms.conftest import CACHE, from_pypi, quick_java, serving
+from tests.platforms.conftest import CACHE, SPARK_JARS, from_pypi, quick_java, serving
 from tests.platforms.test_file_systems import FILTERS
 
 
@@ -44,7 +44,7 @@ def test_the_documented_recipe_keeps_its_tables_in_a_metastore(table, tmp_path):
     ):
         for run_id in ("first", "second"):
             command = f"{submitting.strip()} --run-id {run_id} {' '.join(QUICK_OPTIONS)}"
-            finish(start(["bash", "-ec", command], log, work, **quick_java()), log)
+            finish(start(["bash", "-ec", command], log, work, SPARK_HOME=str(SPARK_JARS.parent), **quick_java()), log)
     query = "SELECT concat('seen ', run_id, ' ', count(*)) FROM picked.feature_history GROUP BY run_id"
     options = re.findall(r"(--packages|--conf) (\S+)", submitting)
     reader = [BIN / "spark-sql", *(word for option in options for word in option), "-e", query]
