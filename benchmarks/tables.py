@@ -95,7 +95,8 @@ def split(frame, seed):
 
 def with_shuffled_copies(frame, seed):
     random = np.random.default_rng(seed)
-    return frame.assign(**{f"noise_{name}": random.permutation(frame[name]) for name in frame.columns.drop("y")})
+    copies = {f"noise_{name}": random.permutation(frame[name]) for name in frame.columns.drop("y")}
+    return frame.join(pd.DataFrame(copies, frame.index))
 
 
 def noise_columns(random, rows, count):

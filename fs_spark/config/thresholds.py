@@ -132,6 +132,7 @@ WEAK_EFFECT_SHAPE = 0.3  # a weak effect's p-value is taken to follow Beta(0.3, 
 MANY_WEAK_EFFECTS_PRIOR = 0.1  # most tables have hardly any
 FEW_WEAK_EFFECTS_SHARE = 0.02  # what "hardly any" means, or two features if that is less
 CREDIBLE_ODDS = 1.0  # of luck against a real effect, up to which a feature is nominated
+CONFIRMED_BY_LUCK = 0.05  # the level at which the methods confirm a feature, whatever its own p-value
 RELEVANT_ODDS = 0.05  # the same, for a feature that is called relevant by its p-value alone
 FULL_TOLERANCE_ROWS = 20_000  # beyond them, a tail of small effects is surely real, and the tolerance shrinks
 LEAST_TOLERANCE = 0.1  # of the setting; a list that gave up less would grow for no gain that a score shows

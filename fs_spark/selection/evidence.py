@@ -7,6 +7,7 @@ import numpy as np
 from fs_spark.config.settings import Vote
 from fs_spark.config.thresholds import (
     CLEAR_GAIN_ALLOWANCE,
+    CONFIRMED_BY_LUCK,
     FEW_EVENTS,
     FULL_TOLERANCE_ROWS,
     LEAST_TOLERANCE,
@@ -67,7 +68,8 @@ def weigh_evidence(
         decoys = decoys[decoys >= importance[fitting & ~kept].min(initial=np.inf)]
 
     doubtful = fitting & ~kept & ~came_back & (significance.p_values > significance.clear_bar)
-    as_lucky = np.minimum(1, significance.p_values * len(significance.tested)) * ~nomination.confirmed
+    most_luck = np.where(nomination.confirmed, CONFIRMED_BY_LUCK, 1)
+    as_lucky = np.minimum(most_luck, significance.p_values * len(significance.tested))
     luck = Luck(decoys, as_lucky, null_share(significance.p_values[significance.tested]))
     unproven, expected = limit_false_picks(fitting, doubtful, importance, luck, settings.false_pick_rate)
     selected = fitting & ~unproven

@@ -229,6 +229,14 @@ def test_a_kept_column_has_its_rank_on_merit(rule):
     assert result.selected[3:] == ["n1"]
 
 
+def test_a_doubtful_pick_counts_as_possible_luck_even_if_a_method_confirmed_it():
+    random, frame = normal(1500, ["strong", "weak", "a", "b"], seed=5)
+    frame["y"] = coin(random, 2 * frame.strong + 0.25 * frame.weak)
+    result = decide(frame, holdout=0, methods=["beta"], vote={"folds": 2, "tolerance": 0})
+    assert result.selected == ["strong", "weak"]
+    assert 0 < result.run["expected_false_picks"] <= 0.05
+
+
 def test_decoys_count_about_as_many_false_picks_as_there_are():
     def false_and_expected(seed):
         random, frame = normal(800, [f"x{n}" for n in range(30)], seed)
