@@ -3,6 +3,7 @@ from setuptools import find_packages, setup
 # Lower bounds are those of Databricks Runtime 15.4, so that pip has no need to upgrade what it ships.
 REQUIRED = [
     "boruta>=0.4.3",
+    "deltalake>=1.1,<2",
     "filelock>=3.12",
     "jinja2>=3.1",
     "lightgbm>=4.1",
@@ -28,7 +29,6 @@ DEV = [
     "build",
     "catboost>=1.2",
     "databricks-sdk",
-    "deltalake<2",
     "duckdb",
     "hypothesis",
     "import-linter",

@@ -19,6 +19,7 @@ from fs_spark.config.loading import load_config
 from fs_spark.config.settings import Config, Opening
 from fs_spark.errors import ConfigError, FsSparkError, InputError, NotStoredError, OutputError
 from fs_spark.outputs.files import REPORT, check_report, write_report
+from fs_spark.outputs.opening import open_output
 from fs_spark.outputs.tracking import Tracker
 from fs_spark.redaction import HIDDEN, condition_secrets, redact
 from fs_spark.result import Result
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from fs_spark.inputs.source import Source
     from fs_spark.outputs.comparison import Comparison
     from fs_spark.outputs.store import Store
+    from fs_spark.outputs.stored import StoredRuns
 
     Data: TypeAlias = DataFrame | pd.DataFrame | None
 
@@ -90,11 +92,12 @@ def load(
     output: str | Path, run_id: str | None = None, *, name: str | None = None, spark: SparkSession | None = None
 ) -> Result:
     """Read a saved run from a folder or a `catalog.schema`; by default the newest, of all or of the line `name`."""
-    spark = spark or get_session(lasting_names=names_tables(None, str(output)))
-    from fs_spark.outputs.store import Store
+    session = partial(get_session, lasting_names=names_tables(None, str(output)))
+    return load_from(open_output(str(output), spark, session), run_id, name, spark)
 
-    tables = Store(spark, str(output)).read(run_id, name)
-    return Result(tables, spark, _refine_stored)
+
+def load_from(stored: StoredRuns, run_id: str | None, name: str | None, spark: SparkSession | None = None) -> Result:
+    return Result(stored.read(run_id, name), spark, _refine_stored)
 
 
 def compare(before: Result, after: Result) -> Comparison:
@@ -198,7 +201,7 @@ def _deliver(
         if store:
             with progress.stage("write"):
                 if not store.write(result.tables, new_id=config.run_id is None):
-                    stored = Result(store.read(result.run_id), store.spark, _refine_stored)
+                    stored = load_from(store, result.run_id, None, store.spark)
                     asked = config.spelled_as(source.columns)
                     result = _already_finished(stored, source, result.run["fingerprint"], asked)
                     page = page and meanwhile.submit(result.report)

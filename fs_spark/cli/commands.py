@@ -17,6 +17,7 @@ from fs_spark.config.settings import Config
 from fs_spark.errors import ConfigError, InputError, OutputError, did_you_mean, list_problems
 from fs_spark.inputs.locations import local_path, name_parts, schema_parts
 from fs_spark.outputs.files import REPORT
+from fs_spark.outputs.opening import open_output
 from fs_spark.redaction import condition_secrets, url_holds_secret
 from fs_spark.spark.local import JARS_VARIABLE
 from fs_spark.spark.session import count_tasks, get_session, names_tables, platform_provides_session, will_use_this_disk
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import SparkSession
 
-    from fs_spark.outputs.store import Store
+    from fs_spark.outputs.stored import StoredRuns
     from fs_spark.result import Result
 
 _SOME_TABLE = "new_data"
@@ -125,11 +126,11 @@ def explain(options: Namespace) -> None:
 
 
 def compare(options: Namespace) -> None:
-    spark = _session_to_read(options)
-    from fs_spark.api import load
+    from fs_spark.api import load_from
     from fs_spark.cli.results import print_comparison
 
-    before, after = (load(options.output, run_id, spark=spark) for run_id in options.runs)
+    stored = _open(options)
+    before, after = (load_from(stored, run_id, None) for run_id in options.runs)
     print_comparison(open_console(), before.compare(after))
 
 
@@ -163,24 +164,32 @@ def _is_brief(source: str) -> bool:
     return sum(file.stat().st_size for file in files) < _BRIEF_BYTES
 
 
-def _load(options: Namespace) -> tuple[Result, Store]:
-    spark = _session_to_read(options)
-    from fs_spark.api import load
-    from fs_spark.outputs.store import Store
-
-    return load(options.output, options.run_id, name=options.name, spark=spark), Store(spark, options.output)
+def _open(options: Namespace) -> StoredRuns:
+    _refuse_secrets(options.output)
+    return open_output(options.output, None, partial(_session_to_read, options))
 
 
-def _file_for(store: Store, given: str | None, usual_name: str, option: str) -> str:
+def _load(options: Namespace) -> tuple[Result, StoredRuns]:
+    from fs_spark.api import load_from
+
+    stored = _open(options)
+    return load_from(stored, options.run_id, options.name), stored
+
+
+def _file_for(store: StoredRuns, given: str | None, usual_name: str, option: str) -> str:
     place = store.file_at(given) if given else store.file(usual_name)
     if place is None:
         raise ConfigError(f"{option}: is required, since {store.output} can hold no file")
     return place
 
 
-def _session_to_read(options: Namespace, *, finished: bool = True) -> SparkSession:
-    if url_holds_secret(options.output):
+def _refuse_secrets(output: str) -> None:
+    if url_holds_secret(output):
         raise ConfigError("--output: a URL may hold no password or query string; give credentials in Spark's settings")
+
+
+def _session_to_read(options: Namespace, *, finished: bool = True) -> SparkSession:
+    _refuse_secrets(options.output)
     schema, folder = schema_parts(options.output), local_path(options.output)
     if folder and not schema and will_use_this_disk({}) and not (folder / "runs" if finished else folder).is_dir():
         raise OutputError(f"there is no finished run in {options.output}")

@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlparse
 
 _NAME = r"(?:\w[\w-]*|`(?:[^`]|``)+`)"
 _SCHEME = re.compile(r"[A-Za-z][\w+.-]+:/")
+NO_NAME = "a DataFrame"
 WITHIN_INPUT = "lies within the input, which could then not be read; choose another place"
 _FILE_ENDING = re.compile(r"\.(csv|tsv|txt|dat|psv|gz|bz2|zst|zip|parquet|parq|pq|delta|json|xlsx?)$", re.IGNORECASE)
 

@@ -6,11 +6,10 @@ from functools import cached_property
 from pyspark.sql import DataFrame
 
 from fs_spark.inputs.files import Listing
+from fs_spark.inputs.locations import NO_NAME
 from fs_spark.inputs.values import Column, columns_of
 from fs_spark.redaction import digest, redact, redact_condition
 from fs_spark.spark.sql import by_position
-
-NO_NAME = "a DataFrame"
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 # A new format may only add tables, and columns at the end of one. In an older output they read as empty, or as null.
 FORMAT_VERSION = 2
+FORMAT_KEY = "fs_spark_format"  # in each column's metadata
 # The comment on `run_id` is also how a table is recognised as ours, so it must never change.
 OWNER_MARK = "The fs-spark run that wrote this row"
 

@@ -7,11 +7,9 @@ partitioned by run: a retry replaces its own rows, and cannot conflict with anot
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 from filelock import FileLock
@@ -24,7 +22,8 @@ from fs_spark.inputs.files import list_files
 from fs_spark.inputs.locations import WITHIN_INPUT, has_scheme, name_parts, schema_parts, spoils, without_globs
 from fs_spark.outputs import catalog
 from fs_spark.outputs.files import REPORT, check_report, on_driver
-from fs_spark.outputs.schemas import FORMAT_VERSION, OWNER_MARK, SCHEMAS
+from fs_spark.outputs.schemas import FORMAT_KEY, FORMAT_VERSION, SCHEMAS
+from fs_spark.outputs.stored import StoredRuns
 from fs_spark.outputs.views import LINE_NAME, view_queries
 from fs_spark.spark import sql
 from fs_spark.spark.arrow import collect_batches, to_spark
@@ -33,10 +32,7 @@ from fs_spark.spark.paths import Place, resolve
 from fs_spark.spark.session import is_connect
 from fs_spark.stages import LOG
 
-T = TypeVar("T")
-_FORMAT_KEY = "fs_spark_format"
 _ATTEMPTS = 4
-_WRITERS = 3
 _LOST_RACE = re.compile("DELTA_(PROTOCOL_CHANGED|METADATA_CHANGED|CONCURRENT)|Concurrent\\w+Exception|ALREADY_EXISTS")
 _LEFT_BEHIND = re.compile("LOCATION_ALREADY_EXISTS|DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION")
 _FORGOTTEN = (
@@ -52,18 +48,12 @@ def spark_schema(name: str) -> types.StructType:
     fields = []
     for field in schema.arrow:
         # A column keeps the format that added it, so a table's highest is its own.
-        metadata = {"comment": schema.columns[field.name][1], _FORMAT_KEY: FORMAT_VERSION}
+        metadata = {"comment": schema.columns[field.name][1], FORMAT_KEY: FORMAT_VERSION}
         fields.append(types.StructField(field.name, from_arrow_type(field.type), metadata=metadata))
     return types.StructType(fields)
 
 
-class Finished(NamedTuple):
-    run_id: str
-    name: str
-    target: str
-
-
-class Store:
+class Store(StoredRuns):
     def __init__(self, spark: SparkSession, output: str) -> None:
         self.spark, self.output = spark, output
         self.schema = schema_parts(output)
@@ -103,7 +93,6 @@ class Store:
         return None
 
     def file(self, name: str) -> str | None:
-        """Return where a file beside the tables can be written, if anywhere."""
         if self.schema:
             return None
         if self.folder or (has_scheme(self.place.uri) and not is_connect(self.spark)):
@@ -111,11 +100,6 @@ class Store:
         # A volume, or a disk that the server shares, shows the tables here too.
         shared = on_driver(self.place.path)
         return str(shared / name) if shared and (shared / "runs" / "_delta_log").is_dir() else None
-
-    def file_at(self, location: str) -> str:
-        """A plain path is the driver's, unless it leads into the output's folder."""
-        name = location.removeprefix(self.output.rstrip("/") + "/")
-        return (name != location and self.file(name)) or location
 
     def write(self, tables: Mapping[str, pa.Table], *, new_id: bool = False) -> bool:
         """Store a run, unless one of its name is finished. `new_id` says that nothing can have its name yet."""
@@ -128,40 +112,6 @@ class Store:
             self._each_table(lambda name: self._write_table(name, tables[name], replacing), others)
             self._write_table("runs", tables["runs"], replacing)
         return True
-
-    def finished(self) -> list[Finished]:
-        """Return the finished runs, oldest first."""
-        with sql.explained(OutputError, f"cannot read {self.output}"):
-            runs = self._open("runs")
-            if runs is None:
-                return []
-            rows = _in_current_format("runs", runs).selectExpr("unix_micros(finished_at)", *Finished._fields).collect()
-        return [Finished(*row[1:]) for row in sorted(rows)]
-
-    def run_ids(self) -> list[str]:
-        return [run.run_id for run in self.finished()]
-
-    def read(self, run_id: str | None = None, name: str | None = None) -> dict[str, pa.Table]:
-        """Return every table of one finished run: by default the newest, of all or of the line `name`."""
-        with sql.explained(OutputError, f"cannot read {self.output}"):
-            runs = self.finished()
-            if not runs:
-                raise OutputError(f"there is no finished run in {self.output}")
-            finished = [run.run_id for run in runs if name in (None, run.name)]
-            if not finished:
-                hint = did_you_mean(str(name), [run.name for run in runs]) or f"; the newest is {runs[-1].name!r}"
-                raise OutputError(f"there is no run with the name {name!r} in {self.output}{hint}")
-            if run_id is not None and run_id not in finished:
-                hint = did_you_mean(run_id, finished) or f"; the newest is {finished[-1]!r}"
-                raise OutputError(f"there is no finished run {run_id!r} in {self.output}{hint}")
-
-            def read_table(name: str) -> pa.Table:
-                schema = SCHEMAS[name].arrow
-                rows = self._require(name).where(functions.col("run_id") == (run_id or finished[-1]))
-                batches = collect_batches(rows.select(*schema.names))
-                return pa.Table.from_batches(batches).cast(schema) if batches else schema.empty_table()
-
-            return dict(zip(SCHEMAS, self._each_table(read_table, SCHEMAS), strict=True))
 
     def delete(self, run_id: str) -> None:
         """Remove a run, finished or not. `runs` goes first, so that a half-removed run is in no view."""
@@ -209,9 +159,15 @@ class Store:
     def _sql_name(self, name: str) -> str:
         return sql.qualified([*(self.schema or ()), name])
 
-    def _each_table(self, work: Callable[[str], T], names: Iterable[str]) -> list[T]:
-        with ThreadPoolExecutor(_WRITERS) as threads:
-            return list(threads.map(work, names))
+    def _rows(self, name: str, columns: Sequence[str], run_id: str | None) -> pa.Table | None:
+        with sql.explained(OutputError, f"cannot read {self.output}"):
+            rows = self._open(name)
+            if rows is None:
+                return None
+            rows = rows if run_id is None else rows.where(functions.col("run_id") == run_id)
+            schema = pa.schema(SCHEMAS[name].arrow.field(column) for column in columns if column in rows.columns)
+            batches = collect_batches(rows.select(*schema.names))
+        return pa.Table.from_batches(batches).cast(schema) if batches else schema.empty_table()
 
     def _is_a_table(self) -> bool:
         if self.folder:
@@ -242,7 +198,7 @@ class Store:
         if frame is None and SCHEMAS[name].since > 1:
             return self.spark.createDataFrame([], spark_schema(name))
         if frame is None:
-            raise OutputError(f"there is no finished run in {self.output}: it has no table {name!r}")
+            raise self._lacks(name)
         return _in_current_format(name, frame)
 
     def _open(self, name: str) -> DataFrame | None:
@@ -252,15 +208,10 @@ class Store:
             frame, foreign = self._open_path(name)
         elif self.spark.catalog.tableExists(self._sql_name(name)):
             frame = self.spark.table(self._sql_name(name))
-        if frame is not None:
-            metadata = {field.name: field.metadata for field in frame.schema}
-            foreign = metadata.get("run_id", {}).get("comment") != OWNER_MARK
-            if (version := max(each.get(_FORMAT_KEY, 0) for each in metadata.values())) > FORMAT_VERSION:
-                raise OutputError(f"{self.output} is in format {version}; upgrade fs-spark to use it")
         if foreign:
-            raise OutputError(
-                f"{self.output} already holds a {name!r} that fs-spark did not write; choose another output"
-            )
+            raise self._foreign(name)
+        if frame is not None:
+            self._check_ours(name, {field.name: field.metadata for field in frame.schema})
         return frame
 
     def _open_path(self, name: str) -> tuple[DataFrame | None, bool]:

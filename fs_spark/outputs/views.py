@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fs_spark.inputs.source import NO_NAME
+from fs_spark.inputs.locations import NO_NAME
 from fs_spark.methods import METHODS
 from fs_spark.outputs.schemas import SCHEMAS
 

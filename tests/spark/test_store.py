@@ -133,3 +133,14 @@ def test_writers_take_turns_and_a_dead_ones_claim_expires(spark, tmp_path):
     with ThreadPoolExecutor(2) as threads:
         list(threads.map(write, range(2)))
     assert steps == ["in", "out"] * 2
+
+
+def test_a_folder_reads_alike_with_and_without_spark_whatever_features_its_tables_gained(spark, result, tmp_path):
+    odd = named(result, "2024-01-31T08:00")
+    odd.save(tmp_path)
+    features = "'delta.enableDeletionVectors' = true, 'delta.columnMapping.mode' = 'name'"
+    spark.sql(f"ALTER TABLE delta.`{tmp_path}/bins` SET TBLPROPERTIES ({features})")
+    spark.sql(f"DELETE FROM delta.`{tmp_path}/bins` WHERE feature = 'n1'")
+    loaded = fs_spark.load(tmp_path, odd.run_id)
+    assert loaded.tables == Store(spark, str(tmp_path)).read(odd.run_id)
+    assert set(odd.table("bins").feature) - set(loaded.table("bins").feature) == {"n1"}
