@@ -17,4 +17,6 @@ def read_table(output, name, run_id=None):
     ]
     parts = [part for part in parts if len(part)]
     rows = (pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()).reindex(columns=columns)
+    for column in rows.select_dtypes("datetime"):  # Spark's files name no zone
+        rows[column] = rows[column].dt.tz_localize("UTC")
     return rows[rows.run_id == run_id] if run_id else rows

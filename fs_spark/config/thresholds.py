@@ -150,12 +150,12 @@ TRIED_CUTS = 200  # the search grows with their cube
 NEIGHBOUR_ALPHA = 0.05  # two bins side by side differ at this level
 TURN_CHI_SQUARE = 12.0  # a peak or a valley must gain this on a monotone trend; the luckiest cut does in 1% of cases
 ROUNDING_LOSS = 0.007  # the share of the IV that rounder cuts may cost
-TERM_ALPHA = 0.05
+TERM_ALPHA = 0.05  # a validator's usual level for a coefficient
 MOST_VIF = 5.0  # credit scoring's usual limit
 TERM_TOLERANCE = 0.1  # of `vote.tolerance`, which a term must add: on a long table, anything is significant
 PLAIN_DESIGN_EFFECT = 1.1  # a few repeated rows leave the usual standard errors right to within 5%
 PROXY_ROWS = 20_000  # enough for an AUC to two digits
-PROXY_CELLS = 5_000_000
+PROXY_CELLS = 5_000_000  # a long list gets fewer rows, since each feature costs a model
 PROXY_AUC = 0.8  # from here on, or from PROXY_R2, a protected column is as good as known
 PROXY_R2 = 0.3  # about what such an AUC explains
 

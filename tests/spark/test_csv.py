@@ -16,7 +16,7 @@ MANY_ROWS = "a,b\n" + "1,x\n" * 200  # more than the head holds
 
 
 def read_path(spark, path, options=None, **declared):
-    source = read_csv(Listing.of(spark, str(path)), CsvOptions(**options or {}), Declared(**declared))
+    source = read_csv(Listing.of(spark, str(path), is_local=True), CsvOptions(**options or {}), Declared(**declared))
     if source.unclear:
         raise InputError(*source.unclear.values())
     return source.frame

@@ -13,7 +13,7 @@ from pyarrow import parquet
 from fs_spark import pipeline, select_features
 from fs_spark.config import thresholds
 from fs_spark.errors import InputError
-from fs_spark.inputs.files import File
+from fs_spark.spark.paths import Place
 from tests.samples import DRIVERS, FILTERS_ONLY, bin_rows, by_feature, coin, planted
 
 pytestmark = pytest.mark.usefixtures("spark")
@@ -97,7 +97,7 @@ def test_nanosecond_timestamps_are_dates_however_the_files_are_reached(spark, tm
     frame = planted(rows=400).assign(opened=MONTHS)
     frame.assign(closed=MONTHS + pd.to_timedelta(frame.y * 400, "D")).to_parquet(tmp_path / "a.parquet")
     if way == "remote":
-        monkeypatch.setattr(File, "local", None)
+        monkeypatch.setattr("fs_spark.inputs.opening.resolve", lambda _, path: Place(path, path, None))
         monkeypatch.setattr("fs_spark.inputs.parquet._MOST_FETCHED_BYTES", 0)
     with setting(spark, "spark.sql.legacy.parquet.nanosAsLong", str(not way.startswith("session"))):
         result = run(tmp_path / "*.parquet", time="opened")

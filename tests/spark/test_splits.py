@@ -153,12 +153,12 @@ def test_the_terminal_the_tables_and_the_report_say_what_the_holdout_is(tmp_path
     words = "the latest periods of day: 448 rows (18.7%), from 2024-09-01 to 2024-10-26"
     assert f"Hold-out:  {words}" in capsys.readouterr().out
     assert read_table(tmp_path / "out", "runs").holdout.tolist() == [words]
-    assert f"Hold-out: {words}." in (tmp_path / "out" / "report.html").read_text()
+    assert f"<b>Hold-out:</b> {words}." in (tmp_path / "out" / "report.html").read_text()
 
 
 def test_compare_says_when_the_holdouts_differ(capsys):
     def compared(before, after):
-        print_comparison(open_console(), before, after)
+        print_comparison(open_console(), before.compare(after))
         return capsys.readouterr().out
 
     by_content, by_group = run(panel()), run(panel(), group="customer")
