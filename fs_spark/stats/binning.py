@@ -19,6 +19,8 @@ from fs_spark.inputs.levels import Spellings, Vocabulary, fold, level_keys
 
 # Readers of text differ in the last digits of a long number, so no edge lies closer to one than this share of it.
 PARSING_ERROR = 1e-12
+_CELLS = 4_096
+_FEW_EDGES, _FEW_VALUES = 16, 2_000  # below either, a plain search is as quick
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,31 @@ class NumberBins:
         return self.first_interval + len(self.edges) + 1
 
     def locate(self, values: np.ndarray) -> np.ndarray:
-        bins = np.searchsorted(self.edges, values) + self.first_interval
+        bins = edges_below(self.edges, values) + self.first_interval
         bins[np.isnan(values)] = 0
         for position, code in enumerate(self.specials, 1):
             bins[values == code] = position
         return bins
+
+
+def edges_below(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Give `np.searchsorted`'s answer for all but NaN. A look-up in even cells spares most values its slow branches."""
+    if len(edges) < _FEW_EDGES or len(values) < _FEW_VALUES:
+        return np.searchsorted(edges, values)
+    low, high = float(edges[0]), float(edges[-1])
+    if not 1e-300 < high - low < np.inf:
+        return np.searchsorted(edges, values)
+
+    def cell_of(points: np.ndarray) -> np.ndarray:
+        within = np.fmin(np.fmax(points, low, dtype=float), high)
+        return ((within - low) * (_CELLS / (high - low))).astype(np.intp)
+
+    in_cell, ceilings = np.bincount(cell_of(edges)), np.append(edges, np.inf)
+    below = (np.cumsum(in_cell) - in_cell).take(cell_of(values))
+    below += values > ceilings.take(below)
+    crowded = np.flatnonzero(values > ceilings.take(below))
+    below[crowded] = np.searchsorted(edges, values[crowded])
+    return below
 
 
 @dataclass(frozen=True)

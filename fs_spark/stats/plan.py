@@ -70,7 +70,7 @@ class ScanPlan:
 
     def locate_numbers(self, numbers: np.ndarray, usable: np.ndarray, slots: np.ndarray) -> None:
         """Do `NumberBins.locate` for all columns at once: among few edges, counting those below beats searching."""
-        if max((len(bins.edges) for bins in self.number_bins), default=0) > _COUNTED_EDGES:
+        if self._most_edges > _COUNTED_EDGES:
             for feature, bins in enumerate(self.number_bins):
                 slots[:, feature] = bins.locate(numbers[:, feature]) + self.starts[feature]
             return
@@ -85,6 +85,10 @@ class ScanPlan:
             np.copyto(slots, starts, where=np.isnan(numbers))
             for position, codes in enumerate(self._special_grid, 1):
                 np.copyto(slots, starts + position, where=numbers == codes)
+
+    @cached_property
+    def _most_edges(self) -> int:
+        return max((len(bins.edges) for bins in self.number_bins), default=0)
 
     @cached_property
     def _edge_grid(self) -> np.ndarray:

@@ -34,7 +34,8 @@ class Tally:
     level_sums: sparse.csr_array  # of the categories of many levels
 
     def __add__(self, other: Tally) -> Tally:
-        return Tally(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
+        pairs = ((getattr(self, part.name), getattr(other, part.name)) for part in fields(self))
+        return Tally(*(mine if mine is _NOTHING else mine + theirs for mine, theirs in pairs))
 
 
 def tally_rows(plan: ScanPlan, rows: Rows) -> Tally:
