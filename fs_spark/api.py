@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from fs_spark.config.loading import load_config
-from fs_spark.config.settings import Config, Opening
+from fs_spark.config.settings import AMOUNTS, Amounts, Config, Opening
 from fs_spark.errors import ConfigError, FsSparkError, InputError, NotStoredError, OutputError
 from fs_spark.outputs.files import REPORT, check_report, write_report
 from fs_spark.outputs.opening import open_output
@@ -169,7 +169,8 @@ def _select(
     fingerprint = source.fingerprint(config.filter, read=bool(config.run_id or same_rows_as))
     if same_rows_as not in (None, fingerprint):
         raise InputError("the input no longer has the rows of this run, so it cannot be refined; run it afresh")
-    decision = pipeline.run(source, config, stage, SparkTasks(spark))
+    tasks = SparkTasks(spark)
+    decision = pipeline.run(source, config, stage, tasks, tasks.count_cores() if config.time_budget else 1)
 
     now = datetime.now(timezone.utc)
     origin = {
@@ -183,7 +184,7 @@ def _select(
     }
     with stage.progress.stage("tabulate"):
         run_id = config.run_id or f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        tables = tabulate(decision, config, run_id, origin | tracked)
+        tables = tabulate(decision, run_id, origin | tracked)
     return Result(tables, spark, _RefineInMemory(asked, data, stage.calls)), source
 
 
@@ -237,7 +238,7 @@ class _RefineInMemory:
     calls: Sequence[Call]
 
     def __call__(self, result: Result, other: Data, settings: Mapping[str, Any]) -> Result:
-        changed = load_config(settings, base=self.config.model_dump() | _NOT_INHERITED)
+        changed = load_config(settings, base=self.config.model_dump(exclude_unset=True) | _NOT_INHERITED)
         data, calls = (other, ()) if other is not None or "input" in settings else (self.data, self.calls)
         return run(result.spark, changed, Progress(), data, calls)[0]
 
@@ -251,7 +252,10 @@ def _refine_stored(result: Result, data: Data, settings: Mapping[str, Any]) -> R
     stored = result.run
     same_input = not any(key.partition(".")[0] in Opening.model_fields for key in settings)
     pinned = {"input": stored["input"], "input_version": stored["input_version"]} if "input" not in settings else {}
-    config = load_config(settings, base=json.loads(stored["config"]) | _NOT_INHERITED | pinned)
+    base = result.config
+    for section, key in AMOUNTS if "time_budget" in settings else ():
+        base[section].pop(key, None)  # or the stored amounts would overrule the new budget
+    config = load_config(settings, base=base | _NOT_INHERITED | pinned)
     if data is None and config.input is None:
         raise InputError("this run was on a DataFrame, which is not stored; pass it, as in result.refine(loans, ...)")
     if HIDDEN in (config.filter or ""):
@@ -263,7 +267,7 @@ def _refine_stored(result: Result, data: Data, settings: Mapping[str, Any]) -> R
 def _already_finished(stored: Result, source: Source, fingerprint: str | None, config: Config) -> Result:
     """A retry gets the stored result. Any other question under its `run_id` is refused."""
     run, refusal = stored.run, f"run_id: {config.run_id!r} is finished"
-    asked = config.public()
+    asked = config.with_amounts(_amounts_of(stored, config)).public()
     done = load_config({**stored.config, **dict.fromkeys(("input", "output", "report")), "spark": {}}).public()
     if run["format_version"] == 1:  # the same command stored other defaults then
         for (section, key), default in _DEFAULTS_OF_FORMAT_1.items():
@@ -278,6 +282,15 @@ def _already_finished(stored: Result, source: Source, fingerprint: str | None, c
     if run["input_version"] != source.version or run["fingerprint"] not in (None, fingerprint):
         raise OutputError(f"{refusal}, on other rows than the input has now; load it, or choose a new run_id")
     return stored
+
+
+def _amounts_of(stored: Result, config: Config) -> Amounts:
+    """Return the amounts of work that these settings came to then, on whatever cluster."""
+    from fs_spark.selection.work import amounts_for_table
+
+    if config.time_budget:
+        return {f"{section}.{key}": stored.config[section].get(key) for section, key in AMOUNTS}
+    return {} if stored.run["format_version"] == 1 else amounts_for_table(config, stored.run["rows"])
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fs_spark.config.settings import Bagging, Config, Counting, PoolSize, Replicates
+from fs_spark.config.thresholds import CREDIBLE_ODDS
 from fs_spark.inputs.columns import Ids
 from fs_spark.inputs.features import check_columns
 from fs_spark.inputs.source import Source
@@ -21,6 +22,7 @@ from fs_spark.selection.scorecard import choose_scorecard, find_thin, shortlist_
 from fs_spark.selection.screens import admit, screen
 from fs_spark.selection.significance import Significance, find_significance, find_significance_of_decoys, first_cut
 from fs_spark.selection.tasks import RunTasks, run_in_batches
+from fs_spark.selection.work import Job, amounts_for_budget, amounts_for_table
 from fs_spark.spark.pool import Pool, find_additions, make_pool, make_woe_table
 from fs_spark.spark.sample import Drawn, draw_samples, plan_pool
 from fs_spark.spark.scan import scan_rows
@@ -64,13 +66,13 @@ class Voted(NamedTuple):
     fits: list[Fit]
 
 
-def run(source: Source, config: Config, stage: Stages, tasks: RunTasks) -> Decision:
+def run(source: Source, config: Config, stage: Stages, tasks: RunTasks, cores: int) -> Decision:
     check_columns(source, config)
     table = stage("count", count_rows, source, config.only(Counting), config.sampling.column, config.csv.spellings)
-    return decide(table, config, stage, tasks)
+    return decide(table, config, stage, tasks, cores)
 
 
-def decide(table: Table, config: Config, stage: Stages, tasks: RunTasks) -> Decision:
+def decide(table: Table, config: Config, stage: Stages, tasks: RunTasks, cores: int = 1) -> Decision:
     features, target, seed, sampling = table.features, table.census.target, config.seed, config.sampling
     withheld, rules = features.ids(config.withheld), config.bin_rules(features, target)
     check_methods(config.voters, target.classes, min(len(features.names) - len(withheld), sampling.max_columns))
@@ -102,7 +104,9 @@ def decide(table: Table, config: Config, stage: Stages, tasks: RunTasks) -> Deci
         joined_without = withheld if sample is not drawn.sample else ()
         pool = stage("encode", make_pool, scanned.pool, codebook, measured, drawn.split, joined_without, seed)
         prepared = Prepared(table, drawn, measured, binned, pool, scanned.holdout.sample, joined_without, candidates)
-        voted = _vote(prepared, config, stage, tasks)
+        tests = stage("test", find_significance, measured, pool.sample, candidates.ids, seed)
+        config = _with_work(prepared, tests, config, stage, cores)
+        voted = _vote(prepared, tests, config, stage, tasks)
         ballot, fits = voted.field.ballot, voted.fits
         if binned and config.model == "scorecard":
             choice, scores = _for_scorecard(prepared, binned, voted, config, stage)
@@ -113,7 +117,7 @@ def decide(table: Table, config: Config, stage: Stages, tasks: RunTasks) -> Deci
         stage("proxies", find_proxies, measured, protected, ids_of(choice.selected), seed, tasks) if protected else []
     )
     found = screened, candidates, fits, ballot, choice, choice.verdicts | set_aside, scores, proxies
-    return Decision(drawn.census, scanned.holdout, stored, pooled_rows, *found)
+    return Decision(config, drawn.census, scanned.holdout, stored, pooled_rows, *found)
 
 
 def _bin(
@@ -139,11 +143,21 @@ def _optimise(measured: Measured, grid: Grid, tally: Tally, rules: dict[int, Bin
     return rebin(measured, grid.plan, tally, rules, cuts)
 
 
-def _vote(prepared: Prepared, config: Config, stage: Stages, tasks: RunTasks) -> Voted:
-    """Test the candidates and let the methods vote. For the evidence rule, their decoys go the same way."""
+def _with_work(prepared: Prepared, tests: Significance, config: Config, stage: Stages, cores: int) -> Config:
+    if config.time_budget is None:
+        return config.with_amounts(amounts_for_table(config, prepared.drawn.census.rows))
+    pool, width = prepared.pool.sample, min(len(tests.tested), config.sampling.max_columns)
+    likely = int((tests.p_values[tests.tested] <= tests.bar(CREDIBLE_ODDS)).sum())
+    job = Job(len(pool), width, max(1, min(likely, width)), pool.classes, bool(len(prepared.holdout)), cores)
+    config = config.with_amounts(amounts_for_budget(config, job, config.time_budget))
+    stage.progress.say(job.describe(config))
+    return config
+
+
+def _vote(prepared: Prepared, tests: Significance, config: Config, stage: Stages, tasks: RunTasks) -> Voted:
+    """Let the methods vote. For the evidence rule, the decoys go the same way."""
     measured, pool, ids = prepared.measured, prepared.pool, prepared.candidates.ids
     most, seed = config.sampling.max_columns, config.seed
-    tests = stage("test", find_significance, measured, pool.sample, ids, seed)
     modelled, decoy_tests = first_cut(tests, most, prepared.candidates.kept), None
     if config.vote.rule == "evidence":
         decoy_tests = stage("test", find_significance_of_decoys, measured, pool.encoder.codebook, pool.decoys, ids)
@@ -190,7 +204,7 @@ def _for_boosting(
     if not len(holdout):
         return choice, []
     lists = lists_to_score(candidates, candidates.ids, field.ballot, choice)
-    return choice, stage("validate", score_boosting, pool.sample, pool.encoder, holdout, lists, seed, tasks)
+    return choice, stage("validate", score_boosting, pool.sample, pool.encoder, holdout, lists, vote.rows, seed, tasks)
 
 
 def _for_scorecard(

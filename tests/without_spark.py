@@ -71,9 +71,11 @@ def table_of(frame, config, partitions=3):
     return Table(features, census, MemoryReader(rows, features, partitions))
 
 
-def decide(frame, partitions=3, tasks=run_here, **settings):
+def decide(frame, partitions=3, tasks=run_here, cores=1, **settings):
     config = load_config({"target": "y", **settings})
-    decision = pipeline.decide(table_of(frame, config, partitions), config, Stages(progress := Progress()), tasks)
-    result = Result(tabulate(decision, config, "here", {}), None, None)
+    decision = pipeline.decide(
+        table_of(frame, config, partitions), config, Stages(progress := Progress()), tasks, cores
+    )
+    result = Result(tabulate(decision, "here", {}), None, None)
     result.decision, result.seconds = decision, progress.seconds
     return result

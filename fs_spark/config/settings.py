@@ -24,7 +24,9 @@ _ROLES = ("weight", "group", "time", "split")
 _DEFAULT_METHODS = tuple(name for name, method in METHODS.items() if method.by_default)
 _LISTS = ("exclude", "keep", "categorical", "numeric", "protected")
 
+AMOUNTS = (("sampling", "replicates"), ("sampling", "rows"), ("vote", "rounds"), ("vote", "rows"))  # of work
 
+Amounts = Mapping[str, int]
 Codes = Annotated[tuple[float, ...], BeforeValidator(as_list), Field(max_length=50)]
 
 
@@ -52,7 +54,8 @@ class Sampling(PoolSize, Replicates):
 
 class Bagging(Params):
     folds: int = Field(4, ge=2, description="Each of the trees' models leaves out one of so many folds.")
-    rows: int | None = Field(None, ge=100, description="Most rows for each of them; unset, they share out the pool.")
+    rounds: int = Field(3, ge=1, description="How often each fold is left out.")
+    rows: int | None = Field(None, ge=100, description="Most rows for each model; unset, they share out the pool.")
 
 
 class Vote(Bagging):
@@ -116,6 +119,9 @@ class Config(Counting, Opening):
     numeric: Names = Field((), description="Text, or digits with leading zeros, that is really numbers.")
     special_values: dict[str, Codes] | Codes = Field((), description="Codes with bins of their own; all or by feature.")
     max_features: int | None = Field(None, ge=1, description="Select at most this many.")
+    time_budget: float | None = Field(
+        None, gt=0, description="Seconds for the models, which decide their rows and fits."
+    )
     seed: int = Field(0, ge=0, description="The one seed for everything.")
     run_id: str | None = Field(None, pattern=r"^\w[\w.:-]{0,127}$", description="Names the run; unset, generated.")
     name: str | None = Field(None, min_length=1, description="Labels a line of runs; unset, the input and its filter.")
@@ -221,6 +227,15 @@ class Config(Counting, Opening):
         if isinstance(self.special_values, dict):
             names["special_values"] = {one(name): codes for name, codes in self.special_values.items()}
         return self.model_copy(update=names).without_conflicts()
+
+    def with_amounts(self, amounts: Amounts) -> Config:
+        """Return the same settings with these amounts of work, but for those that were given."""
+        sections = {name: getattr(self, name) for name in ("sampling", "vote")}
+        for dotted, amount in amounts.items():
+            name, key = dotted.split(".")
+            if key not in sections[name].model_fields_set:
+                sections[name] = sections[name].model_copy(update={key: amount})
+        return self.model_copy(update=sections)
 
     def public(self) -> dict[str, Any]:
         """Return the settings as they may be stored and shown."""

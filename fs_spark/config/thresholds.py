@@ -137,11 +137,17 @@ RELEVANT_ODDS = 0.05  # the same, for a feature that is called relevant by its p
 FULL_TOLERANCE_ROWS = 20_000  # beyond them, a tail of small effects is surely real, and the tolerance shrinks
 LEAST_TOLERANCE = 0.1  # of the setting; a list that gave up less would grow for no gain that a score shows
 CLEAR_GAIN_ALLOWANCE = 0.25  # of the tolerance, for gains that every row shows: a rare flag's is small, but sure
-BAG_ROUNDS = 3  # of a model for each fold; more hardly steady the order
 FEWEST_BAG_ROWS = 30_000  # for each of those models, if the pool has them
 EXPLAINED_ROWS = 1_000  # left out by a model, for its SHAP values, which cost more than the fit
 HOLDOUT_MODEL_ROWS = 50_000  # each of about ten lists costs a fit on them
 HOLDOUT_MODEL_CELLS = 30_000_000  # the fit on all features holds each as a float, twice
+
+# Amounts of work
+TABLE_ROWS_PER_REPLICATE = 10_000_000  # reading so many rows costs several times what a replicate does
+MOST_SCALED_REPLICATES = 65  # six methods then fill 400 cores
+FEWEST_BUDGETED_ROWS = 2_000  # on fewer, a fit costs little less and sees next to nothing
+MOST_REPLICATE_CELLS = 20_000_000  # whatever the time budget, a worker stays under a gigabyte
+MOST_BAG_CELLS = 30_000_000  # the same for the trees that order, which hold fewer copies
 
 # Optimal bins, the scorecard and protected columns
 FINE_BINS = 2_000  # every row is counted in them; a weak feature's IV can turn on a few rows beside a cut

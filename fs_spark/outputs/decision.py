@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from fs_spark.config.settings import Config
 from fs_spark.selection.ballot import Ballot
 from fs_spark.selection.candidates import Candidates, Verdicts, ids_of
 from fs_spark.selection.choice import Choice
@@ -17,6 +18,7 @@ from fs_spark.stats.measured import Measured, vifs
 
 @dataclass(frozen=True, eq=False)
 class Decision:
+    config: Config  # with the amounts of work that the models got
     census: Census
     holdout: Holdout
     measured: Measured

@@ -25,8 +25,9 @@ _PACKAGES = (
 )
 
 
-def tabulate(decision: Decision, config: Config, run_id: str, origin: Mapping[str, Any]) -> dict[str, pa.Table]:
+def tabulate(decision: Decision, run_id: str, origin: Mapping[str, Any]) -> dict[str, pa.Table]:
     """`origin` holds the columns of `runs` that tell where and when it ran."""
+    config = decision.config
     rows = {name: list(table(decision, config)) for name, table in _TABLES.items()}
     selected = sum(row["selected"] for row in rows["selection"])
     rows["runs"] = [{**_run(decision, config), **origin, "selected": selected}]

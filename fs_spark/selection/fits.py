@@ -75,9 +75,13 @@ def fit_methods(
     return by_method
 
 
+def replicate_rows(most: int, width: int) -> int:
+    return min(most, max(REPLICATE_CELLS // width, most // 2))
+
+
 def draw_replicate(pool: Sample, features: Ids, settings: Replicates, seed: int, replicate: int) -> Sample:
     own_seed = derive_seed(seed, "replicate", replicate)
-    most_rows = min(settings.rows, max(REPLICATE_CELLS // len(features), settings.rows // 2))
+    most_rows = replicate_rows(settings.rows, len(features))
     if settings.scheme == "subsample":
         return pool.subsample(own_seed, most_rows, settings.fraction).select(features)
     labels = pool.select(())  # most rows will go, so their codes are not copied yet

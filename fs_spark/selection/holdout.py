@@ -44,11 +44,11 @@ def lists_to_score(candidates: Candidates, everything: Ids, ballot: Ballot, choi
 
 
 def score_boosting(
-    pool: Sample, encoder: Encoder, holdout: Rows, lists: Lists, seed: int, run_tasks: RunTasks
+    pool: Sample, encoder: Encoder, holdout: Rows, lists: Lists, most_rows: int | None, seed: int, run_tasks: RunTasks
 ) -> list[Scored]:
     distinct = sorted({features for _, features in lists}, key=lambda features: (-len(features), features))
     seed = derive_seed(seed, "holdout")
-    training = pool.subsample(seed, min(HOLDOUT_MODEL_ROWS, HOLDOUT_MODEL_CELLS // pool.width))
+    training = pool.subsample(seed, min(most_rows or len(pool), HOLDOUT_MODEL_ROWS, HOLDOUT_MODEL_CELLS // pool.width))
     score = partial(_score_trees, training, encoder.recode(holdout), seed)
     scores = dict(zip(distinct, run_tasks([partial(score, features) for features in distinct]), strict=True))
     return [Scored(subset, len(features), *scores[features]) for subset, features in lists]

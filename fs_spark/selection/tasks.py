@@ -35,6 +35,10 @@ def run_in_batches(calls: Mapping[int, Callable[[], T]], run_tasks: RunTasks) ->
     return dict(zip(calls, chain.from_iterable(run_tasks(tasks) if tasks else ()), strict=True))
 
 
+def samples_in_a_wave(sample_bytes: float) -> int:
+    return max(1, int(_WAVE_BYTES // sample_bytes))
+
+
 def _call_all(calls: Sequence[Callable[[], T]], _threads: int) -> list[T]:
     return [call() for call in calls]
 

@@ -13,6 +13,7 @@ from pyspark.sql import SparkSession
 from fs_spark.spark.arrow import PICKLED, collect_pickled, freeze_imports, sendable
 
 T = TypeVar("T")
+_MOST_CORES = 100_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class SparkTasks:
         run = sendable(self.spark, partial(_run, list(tasks)))
         results = dict(collect_pickled(numbers.mapInPandas(run, PICKLED)))
         return [results[number] for number in range(len(tasks))]
+
+    def count_cores(self) -> int:
+        """Spark gives a range a partition for each core. Spark Connect has no other way to tell."""
+        return self.spark.range(_MOST_CORES).selectExpr("spark_partition_id()").distinct().count()
 
 
 def _run(tasks: list[Callable[[int], T]], frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:

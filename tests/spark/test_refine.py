@@ -9,6 +9,7 @@ import fs_spark
 from fs_spark.config import thresholds
 from fs_spark.errors import FsSparkError
 from fs_spark.outputs.schemas import SCHEMAS
+from fs_spark.spark.dispatch import SparkTasks
 from tests.samples import DRIVERS, FILTERS_ONLY, assert_same_tables, by_feature, planted
 
 pytestmark = pytest.mark.usefixtures("tiny_tables")
@@ -94,3 +95,14 @@ def test_a_stored_run_is_refined_from_its_input_as_it_was(spark, tmp_path):
     saved.refine(input=tmp_path / "delta", output=output)
     spark.sql(f"DELETE FROM delta.`{tmp_path / 'delta'}` WHERE amount > 0")
     assert_same_tables(fs_spark.load(output).refine(exclude="gap"), in_memory, ["selection", "bins"])
+
+
+def test_a_budgeted_run_is_retried_as_it_was_and_refined_to_another_budget(spark, tmp_path, monkeypatch):
+    settings = {"methods": ["iv", "lasso"], "time_budget": 1, "run_id": "timed", "output": tmp_path}
+    first = fs_spark.select_features(table(), "y", **settings)
+    assert SparkTasks(spark).count_cores() == spark.sparkContext.defaultParallelism
+    monkeypatch.setattr(SparkTasks, "count_cores", lambda _: 4)
+    assert fs_spark.select_features(table(), "y", **settings).run == first.run
+    longer = [first.refine(time_budget=3), fs_spark.load(tmp_path).refine(table(), time_budget=3)]
+    assert longer[0].config["sampling"] == longer[1].config["sampling"]
+    assert longer[0].config["sampling"]["replicates"] > first.config["sampling"]["replicates"]
