@@ -4,7 +4,6 @@ python -m benchmarks.long_tables
 """
 
 import argparse
-import time
 
 import numpy as np
 import pyarrow as pa
@@ -37,24 +36,25 @@ def as_parquet(generator, rows, options):
     return folder
 
 
-def measure(generator, rows, options):
-    folder, start = as_parquet(generator, rows, options), time.perf_counter()
-    result = fs_spark.select_features(folder, target="y")
-    seconds, random = time.perf_counter() - start, np.random.default_rng(2**31)
+def judge(result, generator, options):
+    random = np.random.default_rng(2**31)
     frame, terms = generator(JUDGING_ROWS, random, **options)
     target, drivers = generated.with_target(frame, terms, random).y, {name for names in terms for name in names}
 
     selected, relevant = set(result.selected), set(flagged(result, "relevant"))
     known = sum(term for names, term in terms.items() if selected.issuperset(names))
     truth, holdout = roc_auc_score(target, sum(terms.values())), result.table("validation").set_index("subset").value
-    print(
-        f"{generator.__name__}, {rows:,} rows, {len(drivers)} drivers, {seconds:.0f} s {result.run['stage_times']}\n"
-        f"  selected: {len(selected & drivers)} and {len(selected - drivers)} others; "
+    return (
+        f"  of {len(drivers)} drivers, selected: {len(selected & drivers)} and {len(selected - drivers)} others; "
         f"relevant: {len(relevant & drivers)} and {len(relevant - drivers)} others\n"
         f"  the truth's AUC is {truth:.4f}; the list's perfect model loses {truth - roc_auc_score(target, known):.4f}; "
-        f"the run's hold-out scores {holdout['selected']:.4f}",
-        flush=True,
+        f"the run's hold-out scores {holdout['selected']:.4f}"
     )
+
+
+def measure(generator, rows, options):
+    result = fs_spark.select_features(as_parquet(generator, rows, options), target="y")
+    print(f"{generator.__name__}, {rows:,} rows\n{judge(result, generator, options)}", flush=True)
 
 
 if __name__ == "__main__":

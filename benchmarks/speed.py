@@ -1,4 +1,4 @@
-"""How fast is it? Every figure is a ratio of two times from this one run.
+"""How fast are single methods, and the command from a cold start? Every ratio is of two times from this one run.
 
 python -m benchmarks.speed --data FOLDER
 """
@@ -6,6 +6,7 @@ python -m benchmarks.speed --data FOLDER
 import argparse
 import json
 import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -17,58 +18,18 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
-import fs_spark
 from benchmarks import rivals, tables
 from benchmarks.environments import python_for, run_peer
 from fs_spark.methods import METHODS
-from fs_spark.spark.session import get_session
 from fs_spark.stats.sample import Coding, Sample
 
-SCAN_STAGES, MODEL_STAGES = ("count", "sample", "scan", "check"), ("test", "fit", "order", "vote", "validate")
+SCAN_STAGES, MODEL_STAGES = ("count", "sample", "scan", "check"), ("fit", "order", "validate")
 
 
 def timed(work):
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result
-
-
-def filters(_):
-    from pyspark.ml.feature import QuantileDiscretizer, VectorAssembler
-    from pyspark.ml.stat import Correlation
-    from pyspark.sql import functions
-
-    spark = get_session(log=tables.WORK / "spark.log")
-    folder = tables.big_parquet(1_000_000, 200)[0]
-    frame = spark.read.parquet(str(folder))
-    names = frame.columns[:-1]
-
-    def mllib(frame):
-        Correlation.corr(VectorAssembler(inputCols=frame.columns, outputCol="all").transform(frame), "all").collect()
-        binned = [f"{name}_bin" for name in names]
-        bins = QuantileDiscretizer(numBuckets=20, inputCols=names, outputCols=binned).fit(frame).transform(frame)
-        bins.select("y", functions.posexplode(functions.array(*binned))).groupBy("pos", "col", "y").count().collect()
-
-    def ours(frame):
-        settings = {"methods": ["correlation", "iv"], "iv": {"bins": 20}, "holdout": 0, "vote": {"rule": "majority"}}
-        return fs_spark.select_features(frame, target="y", **settings)
-
-    def after_warming(work):
-        work()
-        return sorted((timed(work) for _ in range(3)), key=lambda each: each[0])[1]
-
-    bare, _ = after_warming(lambda: frame.write.format("noop").mode("overwrite").save())
-    runs = {"Parquet": after_warming(lambda: ours(frame))}
-    with tempfile.TemporaryDirectory(dir=tables.WORK) as copy:
-        frame.write.format("delta").save(copy)
-        runs["Delta"] = after_warming(lambda: ours(spark.read.format("delta").load(copy)))
-    mllib(spark.read.parquet(str(folder / "part-0.parquet")))  # an eighth of the rows warms it up
-    theirs, _ = timed(lambda: mllib(frame))
-    print(f"Filters: MLlib {theirs:.0f} s, a bare scan {bare:.1f} s, both on Parquet")
-    for kind, (seconds, result) in runs.items():
-        ratios = f"{theirs / seconds:.1f}x, {seconds / bare:.1f} bare scans"
-        print(f"Filters on {kind}: {seconds:.1f} s, {ratios}; {result.run['stage_times']}", flush=True)
-    spark.stop()
 
 
 def one_fit(method, frame, **settings):
@@ -175,6 +136,22 @@ def whole(options):
     print(f"Whole command: {sum(theirs.values()) / ours.seconds:.1f}x", flush=True)
 
 
+def reading(options):
+    """`sql` reads the same folder through Spark."""
+    taiwan = tables.PUBLIC["taiwan"]
+    with tempfile.TemporaryDirectory() as output:
+
+        def seconds(*words):
+            command = [sys.executable, "-m", "fs_spark", *words, "--output", output]
+            return timed(lambda: subprocess.run(command, capture_output=True, check=True))[0]
+
+        seconds("run", "--input", options.data / taiwan.file, "--target", taiwan.target, "--run-id=a")
+        through_spark = seconds("sql", "SELECT reason FROM latest_selection WHERE feature = 'AGE'")
+        for words in (["explain", "AGE"], ["compare", "a", "a"], ["export", "--format=xlsx"], ["report"]):
+            ours = seconds(*words)
+            print(f"{words[0]}: {ours:.1f} s; sql {through_spark:.0f} s, {through_spark / ours:.1f}x", flush=True)
+
+
 def run_generated(rows, columns):
     folder, drivers = tables.big_parquet(rows, columns)
     run = run_command(folder, "y")
@@ -201,9 +178,10 @@ PARTS = {
     "boruta": boruta,
     "whole": whole,
     "boruta_shap": boruta_shap,
+    "reading": reading,
     "rows": lambda _: grow((1_000_000, 100), (10_000_000, 100)),
     "columns": lambda _: grow((50_000, 500), (50_000, 5_000)),
-    "filters": filters,
+    "widest": lambda _: run_generated(50_000, 10_000),
 }
 
 if __name__ == "__main__":
