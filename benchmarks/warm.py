@@ -5,6 +5,8 @@ python -m benchmarks.warm
 
 import argparse
 import json
+import os
+import sys
 
 import lightgbm
 import pandas as pd
@@ -41,11 +43,10 @@ def second_call(work):
 
 
 def filters(spark):
-    folder = tables.big_parquet(1_000_000, 200)[0]
-    frame = as_delta(spark, folder)
+    frame = as_delta(spark, tables.big_parquet(1_000_000, 200)[0])
     bare, _ = second_call(lambda: frame.write.format("noop").mode("overwrite").save())
     ours, result = second_call(lambda: fs_spark.select_features(frame, target="y", **FILTERS))
-    mllib(spark.read.parquet(str(folder / "part-0.parquet")))  # an eighth of the rows warms it up
+    mllib(spark.read.parquet(frame.inputFiles()[0]))  # one file warms it up
     theirs, _ = timed(lambda: mllib(frame))
     print(f"Filters: {ours:.1f} s {result.run['stage_times']}; a bare scan {bare:.1f} s", flush=True)
     print(f"Filters: MLlib {theirs:.0f} s, {theirs / ours:.1f}x", flush=True)
@@ -82,6 +83,8 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parts = parser.parse_args().only
     tables.WORK.mkdir(exist_ok=True)
-    session = SparkSession.builder.config(map={**DELTA_SETTINGS, "spark.jars.packages": delta_package()}).getOrCreate()
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    settings = {"spark.jars.packages": delta_package(), "spark.driver.memory": "4g"}  # MLlib fails in the default heap
+    session = SparkSession.builder.config(map={**DELTA_SETTINGS, **settings}).getOrCreate()
     for part in parts:
         PARTS[part](session)
