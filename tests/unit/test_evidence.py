@@ -172,9 +172,9 @@ def test_a_million_rows_of_ten_flags_are_the_evidence_of_a_million_rows(grouped)
     frame = pd.DataFrame(random.random((1_000_000, 10)) < 0.5).add_prefix("f")
     frame["y"] = coin(random, 2 * frame.f0 + 0.2 * frame.f1 - 2)
     settings = LIGHT | {"sampling": {"replicates": 1, "rows": 1000, "pool_rows": 30_000}}
-    result = (
-        decide(frame.value_counts().reset_index(), weight="count", **settings) if grouped else decide(frame, **settings)
-    )
+    if grouped:
+        frame, settings = frame.value_counts().reset_index(name="count"), settings | {"weight": "count"}
+    result = decide(frame, **settings)
     assert result.selected == ["f0", "f1"]
     assert by_feature(result, "statistics").p_value.f1 < 1e-200
     assert result.run["training_rows"] == pytest.approx(800_000, abs=1000)
