@@ -17,7 +17,7 @@ import pandas as pd
 
 from fs_spark.config.loading import load_config
 from fs_spark.config.settings import AMOUNTS, Config, Opening
-from fs_spark.errors import ConfigError, FsSparkError, InputError, NotStoredError, OutputError
+from fs_spark.errors import ConfigError, FsSparkError, InputError, NotStoredError, OutputError, SetupError
 from fs_spark.outputs.files import REPORT, check_report, write_report
 from fs_spark.outputs.opening import open_output
 from fs_spark.outputs.tracking import Tracker
@@ -150,7 +150,12 @@ def _check_early(spark: SparkSession, store: Store | None, config: Config, stage
         if config.report and not store:
             check_report(config.report, lambda: spark)
         if config.needs_models or config.holdout or config.split or config.holdout_from or config.protected:
-            stage("libraries", check_libraries, libraries_for(config.voters), SparkTasks(spark))
+            try:
+                stage("libraries", check_libraries, libraries_for(config.voters), SparkTasks(spark))
+            except SetupError as error:
+                if prepared and (refusal := prepared.exception()):
+                    raise SetupError(f"{error}\n{refusal}") from refusal
+                raise
     report = prepared.result() if prepared else config.report
     if store and not report:
         stage.progress.say(f"No report will be written, as {config.output} can hold no file; set `report` to get one")
@@ -175,8 +180,7 @@ def _select(
     fingerprint = source.fingerprint(config.filter, read=bool(config.run_id or same_rows_as))
     if same_rows_as not in (None, fingerprint):
         raise InputError("the input no longer has the rows of this run, so it cannot be refined; run it afresh")
-    tasks = SparkTasks(spark)
-    decision = pipeline.run(source, config, stage, tasks, tasks.count_cores() if config.time_budget else 1)
+    decision = pipeline.run(source, config, stage, SparkTasks(spark))
 
     now = datetime.now(timezone.utc)
     origin = {

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
+_CACHED_CELLS = 2**15
 
 
 def in_lots(items: Iterable[T], size: Callable[[T], int], most: int) -> Iterator[list[T]]:
@@ -18,3 +19,9 @@ def in_lots(items: Iterable[T], size: Callable[[T], int], most: int) -> Iterator
         total += size(item)
     if lot:
         yield lot
+
+
+def cache_sized(rows: int, width: int) -> Iterator[slice]:
+    """Yield runs of a matrix's rows that stay in the CPU's cache through several passes."""
+    step = max(1, _CACHED_CELLS // max(width, 1))
+    return (slice(start, start + step) for start in range(0, rows, step))

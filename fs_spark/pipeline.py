@@ -21,7 +21,7 @@ from fs_spark.selection.reasons import explain
 from fs_spark.selection.scorecard import choose_scorecard, find_thin, shortlist_majority, shortlist_nominees
 from fs_spark.selection.screens import admit, screen
 from fs_spark.selection.significance import Significance, find_significance, find_significance_of_decoys, first_cut
-from fs_spark.selection.tasks import RunTasks, run_in_batches
+from fs_spark.selection.tasks import Cluster, RunTasks, run_in_batches
 from fs_spark.selection.work import Job, amounts_for_budget, amounts_for_table
 from fs_spark.spark.pool import Pool, find_additions, make_pool, make_woe_table
 from fs_spark.spark.sample import Drawn, draw_samples, plan_pool
@@ -30,13 +30,13 @@ from fs_spark.spark.split import join_copies
 from fs_spark.spark.table import Table, count_rows
 from fs_spark.stages import Stages
 from fs_spark.stats.codebook import Codebook
-from fs_spark.stats.decoys import decoy_id
 from fs_spark.stats.grid import Grid, place_edges, with_cuts
 from fs_spark.stats.measured import Measured, measure
 from fs_spark.stats.optimal import BinRules
 from fs_spark.stats.plan import plan_scan
 from fs_spark.stats.rebinning import check_rules, cut_searches, rebin
 from fs_spark.stats.rows import Rows
+from fs_spark.stats.sample import decoy_id
 from fs_spark.stats.tally import Tally
 
 
@@ -66,13 +66,13 @@ class Voted(NamedTuple):
     fits: list[Fit]
 
 
-def run(source: Source, config: Config, stage: Stages, tasks: RunTasks, cores: int) -> Decision:
+def run(source: Source, config: Config, stage: Stages, tasks: Cluster) -> Decision:
     check_columns(source, config)
     table = stage("count", count_rows, source, config.only(Counting), config.sampling.column, config.csv.spellings)
-    return decide(table, config, stage, tasks, cores)
+    return decide(table, config, stage, tasks)
 
 
-def decide(table: Table, config: Config, stage: Stages, tasks: RunTasks, cores: int = 1) -> Decision:
+def decide(table: Table, config: Config, stage: Stages, tasks: Cluster) -> Decision:
     features, target, seed, sampling = table.features, table.census.target, config.seed, config.sampling
     withheld, rules = features.ids(config.withheld), config.bin_rules(features, target)
     check_methods(config.voters, target.classes, min(len(features.names) - len(withheld), sampling.max_columns))
@@ -109,7 +109,7 @@ def decide(table: Table, config: Config, stage: Stages, tasks: RunTasks, cores: 
         pool = stage("encode", make_pool, scanned.pool, codebook, measured, drawn.split, joined_without, seed)
         prepared = Prepared(table, drawn, measured, binned, pool, scanned.holdout.sample, joined_without, candidates)
         tests = stage("test", find_significance, measured, pool.sample, candidates.ids, seed)
-        config = _with_work(prepared, tests, config, stage, cores)
+        config = _with_work(prepared, tests, config, stage, tasks)
         voted = _vote(prepared, tests, config, stage, tasks)
         ballot, fits = voted.field.ballot, voted.fits
         if binned and config.model == "scorecard":
@@ -147,12 +147,14 @@ def _optimise(measured: Measured, grid: Grid, tally: Tally, rules: dict[int, Bin
     return rebin(measured, grid.plan, tally, rules, cuts)
 
 
-def _with_work(prepared: Prepared, tests: Significance, config: Config, stage: Stages, cores: int) -> Config:
+def _with_work(prepared: Prepared, tests: Significance, config: Config, stage: Stages, cluster: Cluster) -> Config:
     if config.time_budget is None:
         return config.with_amounts(amounts_for_table(config, prepared.drawn.census.rows))
     pool, width = prepared.pool.sample, min(len(tests.tested), config.sampling.max_columns)
     likely = int((tests.p_values[tests.tested] <= tests.bar(CREDIBLE_ODDS)).sum())
-    job = Job(len(pool), width, max(1, min(likely, width)), pool.classes, bool(len(prepared.holdout)), cores)
+    likely, scored = max(1, min(likely, width)), bool(len(prepared.holdout))
+    cores = cluster.count_cores()  # only now, as a cluster that scales itself has grown during the reads
+    job = Job(len(pool), width, likely, pool.classes, scored, cores, cluster.wave_bytes)
     config = config.with_amounts(amounts_for_budget(config, job, config.time_budget))
     stage.progress.say(job.describe(config))
     return config

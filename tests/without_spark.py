@@ -7,6 +7,7 @@ import pandas as pd
 
 from fs_spark import pipeline
 from fs_spark.config.loading import load_config
+from fs_spark.config.thresholds import WAVE_BYTES
 from fs_spark.inputs.columns import Features, in_name_order
 from fs_spark.inputs.target import Size, infer_target
 from fs_spark.outputs.records import tabulate
@@ -42,8 +43,16 @@ class MemoryReader:
         pass
 
 
-def run_here(bundles):
-    return [task(1) for tasks in bundles for task in tasks]
+@dataclass(frozen=True)
+class Here:
+    cores: int = 1
+    wave_bytes: int = WAVE_BYTES
+
+    def __call__(self, bundles):
+        return [task(1) for tasks in bundles for task in tasks]
+
+    def count_cores(self):
+        return self.cores
 
 
 def table_of(frame, config, partitions=3):
@@ -75,11 +84,10 @@ def table_of(frame, config, partitions=3):
     return Table(features, census, MemoryReader(rows, features, partitions))
 
 
-def decide(frame, partitions=3, tasks=run_here, cores=1, **settings):
+def decide(frame, partitions=3, tasks=None, **settings):
     config = load_config({"target": "y", **settings})
-    decision = pipeline.decide(
-        table_of(frame, config, partitions), config, Stages(progress := Progress()), tasks, cores
-    )
+    table, progress = table_of(frame, config, partitions), Progress()
+    decision = pipeline.decide(table, config, Stages(progress), tasks or Here())
     result = Result(tabulate(decision, "here", {}), None, None)
     result.decision, result.seconds = decision, progress.seconds
     return result

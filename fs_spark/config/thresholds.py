@@ -153,8 +153,8 @@ TABLE_ROWS_PER_REPLICATE = 10_000_000  # reading so many rows costs several time
 MOST_SCALED_REPLICATES = 65  # six methods then fill 400 cores
 WAVE_BYTES = 320 * 2**20  # of samples on their way at once, which the driver holds; those 65 replicates fit
 FEWEST_BUDGETED_ROWS = 2_000  # on fewer, a fit costs little less and sees next to nothing
-MOST_REPLICATE_CELLS = 20_000_000  # whatever the time budget, a worker stays under a gigabyte
-MOST_BAG_CELLS = 30_000_000  # the same for the trees that order, which hold fewer copies
+BUDGETED_REPLICATE_CELLS = 20_000_000  # no time budget buys more, so that a worker stays under a gigabyte
+BUDGETED_BAG_CELLS = 30_000_000  # the same for the trees that order, which hold fewer copies
 
 # Optimal bins, the scorecard and protected columns
 FINE_BINS = 2_000  # every row is counted in them; a weak feature's IV can turn on a few rows beside a cut

@@ -3,17 +3,12 @@
 from collections.abc import Mapping
 from functools import partial
 from importlib import import_module
-from typing import Protocol
 
 from fs_spark.errors import SetupError, list_problems
 from fs_spark.methods.base import MethodParams
-from fs_spark.selection.tasks import Task
+from fs_spark.selection.tasks import Cluster
 
 _EXTRAS = ("xgboost", "catboost")
-
-
-class Cluster(Protocol):
-    def on_each_core(self, task: Task[list[str]]) -> list[list[str]]: ...
 
 
 def libraries_for(voters: Mapping[str, MethodParams]) -> tuple[str, ...]:

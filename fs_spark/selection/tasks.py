@@ -5,7 +5,6 @@ from functools import partial
 from itertools import chain
 from typing import Protocol, TypeVar
 
-from fs_spark.config.thresholds import WAVE_BYTES
 from fs_spark.lots import in_lots
 from fs_spark.stats.sample import Sample
 
@@ -19,6 +18,16 @@ _BUNDLE_BYTES = 16 * 2**20  # each task receives all the samples of its bundle, 
 class RunTasks(Protocol):
     def __call__(self, bundles: Iterable[Sequence[Task[T]]]) -> list[T]:
         """Run the tasks, the first ones first, and return their results in order. Those of a bundle share data."""
+
+
+class Cluster(RunTasks, Protocol):
+    @property
+    def wave_bytes(self) -> int:
+        """How much data may be on its way to the workers at once."""
+
+    def on_each_core(self, task: Task[T]) -> list[T]: ...
+
+    def count_cores(self) -> int: ...
 
 
 def run_on_samples(jobs: Sequence[Job[T]], samples: Iterable[Sample], run_tasks: RunTasks) -> list[list[T]]:
@@ -42,10 +51,6 @@ def run_in_batches(calls: Mapping[int, Callable[[], T]], run_tasks: RunTasks) ->
     listed = list(calls.values())
     tasks = [partial(_call_all, listed[start : start + _BATCH]) for start in range(0, len(listed), _BATCH)]
     return dict(zip(calls, chain.from_iterable(run_tasks([tasks])), strict=True))
-
-
-def samples_in_a_wave(sample_bytes: float) -> int:
-    return max(1, int(WAVE_BYTES // sample_bytes))
 
 
 def _call_all(calls: Sequence[Callable[[], T]], _threads: int) -> list[T]:

@@ -7,17 +7,16 @@ import numpy as np
 
 from fs_spark.config.settings import Amounts, Config
 from fs_spark.config.thresholds import (
+    BUDGETED_BAG_CELLS,
+    BUDGETED_REPLICATE_CELLS,
     FEWEST_BUDGETED_ROWS,
     HOLDOUT_MODEL_ROWS,
-    MOST_BAG_CELLS,
-    MOST_REPLICATE_CELLS,
     MOST_SCALED_REPLICATES,
     SHADOWS_KEPT,
     TABLE_ROWS_PER_REPLICATE,
 )
 from fs_spark.selection.bagging import bag_rows
 from fs_spark.selection.fits import replicate_rows, sampled_methods
-from fs_spark.selection.tasks import samples_in_a_wave
 
 _SCALES = (2 ** (np.arange(-16, 49) / 8)).tolist()  # of the usual amounts; a step is about a fifth more work
 _MOST_REPLICATES, _MOST_ROUNDS = 199, 50
@@ -46,6 +45,7 @@ class Job:
     classes: int
     scored: bool  # there is a hold-out
     cores: int
+    wave_bytes: int
 
     def seconds(self, config: Config) -> float:
         stages = [self._fits(config)]
@@ -67,19 +67,22 @@ class Job:
         lasting = min(self.width, self.likely + SHADOWS_KEPT / 2 + _NOISE_LASTS * self.width)
         each, with_decoys = _METHOD + _METHOD_CELL * rows * lasting, 1.3 * (config.vote.rule == "evidence")
         total = (sampling.replicates + with_decoys) * (each * sum(costs) + _TASK * len(costs))
-        at_once = max(len(costs), 1) * samples_in_a_wave(rows * self.width)
+        at_once = max(len(costs), 1) * self._samples_in_a_wave(rows * self.width)
         return Tasks(total, each * max(costs, default=0) * max(with_decoys, 1), at_once)
 
     def _bags(self, config: Config) -> Tasks:
         cells = min(bag_rows(config.vote, self.pool_rows, self.likely), self.pool_rows) * self.likely
         each = _TASK + _BAG + _BAG_CELL * cells
-        return Tasks(config.vote.rounds * config.vote.folds * each, each, samples_in_a_wave(cells))
+        return Tasks(config.vote.rounds * config.vote.folds * each, each, self._samples_in_a_wave(cells))
 
     def _scores(self, config: Config) -> Tasks:
         rows = min(HOLDOUT_MODEL_ROWS, config.vote.rows or self.pool_rows, self.pool_rows)
         columns = self.width + _SCORED_LISTS / 2 * self.likely
         total = _SCORED_LISTS * (_TASK + _SCORE) + _SCORE_CELL * rows * columns
         return Tasks(total, _SCORE + _SCORE_CELL * rows * self.width, _SCORED_LISTS)
+
+    def _samples_in_a_wave(self, cells: float) -> int:
+        return max(1, int(self.wave_bytes // cells))  # a cell is a byte
 
 
 def amounts_for_table(config: Config, table_rows: int) -> Amounts:
@@ -109,12 +112,12 @@ def _scaled(config: Config, job: Job, row_scale: float, fit_scale: float) -> Amo
     sampling, vote = config.sampling, config.vote
     amounts = {
         ("vote", "rounds"): int(np.clip(round(vote.rounds * fit_scale), 1, _MOST_ROUNDS)),
-        ("vote", "rows"): rows(bag_rows(vote, job.pool_rows, job.likely), MOST_BAG_CELLS),
+        ("vote", "rows"): rows(bag_rows(vote, job.pool_rows, job.likely), BUDGETED_BAG_CELLS),
     }
     if sampling.scheme == "partition":  # the pool was drawn for its parts already
         return amounts
     replicates = min(int(sampling.replicates * fit_scale), _MOST_REPLICATES) | 1  # odd, since a tie is no vote
     return amounts | {
         ("sampling", "replicates"): replicates,
-        ("sampling", "rows"): rows(sampling.rows, MOST_REPLICATE_CELLS),
+        ("sampling", "rows"): rows(sampling.rows, BUDGETED_REPLICATE_CELLS),
     }

@@ -28,12 +28,15 @@ class _Bundle(NamedTuple):
 class SparkTasks:
     spark: SparkSession
 
+    @property
+    def wave_bytes(self) -> int:
+        return MESSAGE_BYTES if is_connect(self.spark) else WAVE_BYTES
+
     def __call__(self, bundles: Iterable[Sequence[Callable[[int], T]]]) -> list[T]:
         """A *wave* of bundles is one Spark job. A worker receives only the bundle of the task that it runs."""
         pickled = (_Bundle(len(tasks), cloudpickle.dumps(list(tasks))) for tasks in bundles if tasks)
-        most = MESSAGE_BYTES if is_connect(self.spark) else WAVE_BYTES
         results = []
-        for wave in in_lots(pickled, lambda bundle: len(bundle.pickled), most):
+        for wave in in_lots(pickled, lambda bundle: len(bundle.pickled), self.wave_bytes):
             frames = [self._frame(place, bundle) for place, bundle in enumerate(wave)]
             by_place = dict(collect_pickled(reduce(lambda first, second: first.union(second), frames)))
             results += [by_place[place] for place in sorted(by_place)]

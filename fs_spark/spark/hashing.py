@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from fs_spark.inputs.columns import Features, in_name_order
+from fs_spark.lots import cache_sized
 from fs_spark.stats.rows import Rows
 from fs_spark.stats.seeds import mix
 
-_CELLS_AT_ONCE = 2**15  # they stay in the CPU's cache
 _SCRAMBLE = np.uint64(0xBF58476D1CE4E5B9)
 _WORDS = {"": "nan", "true": "1", "false": "0"}
 
@@ -77,13 +77,12 @@ def _hash_numbers(matrix: np.ndarray, salts: np.ndarray, by_rank: bool) -> np.nd
         for column, salt in zip(matrix.T, salts, strict=True):
             hashes += mix(np.unique(column, return_inverse=True)[1], 0) * salt
         return hashes
-    step = max(1, _CELLS_AT_ONCE // max(len(salts), 1))
-    for start in range(0, len(matrix), step):
-        cells = bits(matrix[start : start + step])
+    for rows in cache_sized(*matrix.shape):
+        cells = bits(matrix[rows])
         cells ^= cells >> np.uint64(32)
         cells *= _SCRAMBLE
         cells ^= cells >> np.uint64(29)
-        hashes[start : start + step] = cells @ salts
+        hashes[rows] = cells @ salts
     return hashes
 
 

@@ -12,7 +12,7 @@ from fs_spark.stats.binning import NumberBins
 from fs_spark.stats.codebook import Codebook
 from fs_spark.stats.design import coarse_bins
 from fs_spark.stats.measured import Measured
-from fs_spark.stats.sample import Sample
+from fs_spark.stats.sample import Sample, decoy_id
 from fs_spark.stats.seeds import derive_seed
 from fs_spark.stats.statistics import FeatureStatistics
 from fs_spark.stats.woe import chance_p_value, weight_of_evidence
@@ -45,10 +45,6 @@ class Decoys:
         decoys = self.instead_of(sample, features)
         codes, codings = np.hstack([sample.codes, decoys.codes]), sample.codings + decoys.codings
         return replace(sample, codes=codes, codings=codings, features=(*sample.features, *map(decoy_id, features)))
-
-
-def decoy_id(feature: int) -> int:
-    return -1 - feature
 
 
 def measure_decoys(decoys: Sample, measured: Measured, codebook: Codebook) -> list[FeatureStatistics]:

@@ -19,6 +19,11 @@ _ROWS_AT_ONCE = 2_048
 _BY_ROW = ("codes", "target", "unit", "time", "part", "row")
 
 
+def decoy_id(feature: int) -> int:
+    """In a sample that holds both, a feature's decoy has a negative id."""
+    return -1 - feature
+
+
 @dataclass(frozen=True, eq=False)
 class Coding:
     """How one feature's values become codes. Code 0 is missing."""
@@ -137,7 +142,7 @@ class Sample:
 
     @property
     def judged(self) -> np.ndarray:
-        """Mark the columns whose verdicts count. Beside decoys, which have negative ids, the features only compete."""
+        """Mark the columns whose verdicts count. Beside decoys, the features only compete."""
         decoys = np.array(self.features) < 0
         return decoys if decoys.any() else ~decoys
 

@@ -12,13 +12,13 @@ import numpy as np
 from scipy import sparse
 
 from fs_spark.inputs.columns import Ids
+from fs_spark.lots import cache_sized
 from fs_spark.stats.buckets import BUCKETS, HIGHS, LOWS, bucket_of
 from fs_spark.stats.comoments import Comoments
 from fs_spark.stats.plan import ScanPlan
 from fs_spark.stats.rows import Rows
 from fs_spark.stats.tally import Tally
 
-_CELLS_AT_ONCE = 2**15  # they stay in the CPU's cache
 _ROUNDING = 1e-12  # of a number's weight: a class with less has none of its rows
 _SMALLEST_SCALE = 1e-100  # the squares of much smaller values would be lost
 
@@ -96,9 +96,9 @@ class Sketcher:
 
 
 def _buckets_by_column(numbers: np.ndarray) -> np.ndarray:
-    buckets, step = np.empty(numbers.shape[::-1], np.uint16), max(1, _CELLS_AT_ONCE // numbers.shape[1])
-    for start in range(0, len(numbers), step):
-        buckets[:, start : start + step] = bucket_of(numbers[start : start + step]).T
+    buckets = np.empty(numbers.shape[::-1], np.uint16)
+    for rows in cache_sized(*numbers.shape):
+        buckets[:, rows] = bucket_of(numbers[rows]).T
     return buckets
 
 

@@ -85,6 +85,8 @@ def test_rights_libraries_and_mlflow_are_tried_before_the_input_is_opened(spark,
         patch.setattr("fs_spark.methods.rfe.library_of", lambda _: "no_such_library")
         with pytest.raises(SetupError, match="no_such_library is not installed on Spark's workers"):
             fs_spark.select_features(planted(), "y")
+        with pytest.raises(SetupError, match=r"no_such_library .*\n.*does not have MODIFY"):
+            fs_spark.select_features(planted(), "y", output="spark_catalog.guarded")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "nowhere://at/all")
     with pytest.raises(OutputError, match=r"^mlflow: .*nowhere"):
         fs_spark.select_features(planted(), "y", mlflow="risk", **FILTERS_ONLY)

@@ -11,7 +11,7 @@ from fs_spark.selection import tasks
 from fs_spark.stats.pairs import find_pairs
 from fs_spark.stats.tally import tally_rows
 from tests.samples import FILTERS_ONLY, as_pool, assert_same_tables, coin, plan_for, planted
-from tests.without_spark import decide, run_here
+from tests.without_spark import Here, decide
 
 
 def peak_megabytes(work):
@@ -76,7 +76,7 @@ def test_more_replicates_see_more_of_the_table(large_tables):
         def watch(bundles):
             tasks = [task for bundle in bundles for task in bundle]
             seen.update(unit for task in tasks for unit in task.args[-2].unit.tolist())
-            return run_here([tasks])
+            return Here()([tasks])
 
         settings = {"methods": ["beta"], "sampling": {"replicates": replicates}}
         decide(planted(rows=150_000)[["amount", "y"]], tasks=watch, **FILTERS_ONLY | settings)
