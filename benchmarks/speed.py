@@ -133,19 +133,29 @@ def whole(options):
 
 
 def reading(options):
-    """`sql` reads the same folder through Spark."""
+    """`sql` reads the same folder through Spark. Each time is a median of three, since one side is so short."""
     taiwan = tables.PUBLIC["taiwan"]
     with tempfile.TemporaryDirectory() as output:
 
-        def seconds(*words):
-            command = [sys.executable, "-m", "fs_spark", *words, "--output", output]
-            return timed(lambda: subprocess.run(command, capture_output=True, check=True))[0]
+        def python(*words):
+            subprocess.run([sys.executable, *words, "--output", output], capture_output=True, check=True)
 
-        seconds("run", "--input", options.data / taiwan.file, "--target", taiwan.target, "--run-id=a")
-        through_spark = seconds("sql", "SELECT reason FROM latest_selection WHERE feature = 'AGE'")
-        for words in (["explain", "AGE"], ["compare", "a", "a"], ["export", "--format=xlsx"], ["report"]):
+        def seconds(*words):
+            return np.median([timed(lambda: python(*words))[0] for _ in range(3)])
+
+        command = "-m", "fs_spark"
+        python(*command, "run", "--input", options.data / taiwan.file, "--target", taiwan.target, "--run-id=a")
+        through_spark = seconds(*command, "sql", "SELECT reason FROM latest_selection WHERE feature = 'AGE'")
+        readers = {
+            "explain": (*command, "explain", "AGE"),
+            "compare": (*command, "compare", "a", "a"),
+            "export": (*command, "export", "--format=xlsx"),
+            "report": (*command, "report"),
+            "load": ("-c", "import sys, fs_spark; fs_spark.load(sys.argv[-1])"),
+        }
+        for name, words in readers.items():
             ours = seconds(*words)
-            print(f"{words[0]}: {ours:.1f} s; sql {through_spark:.0f} s, {through_spark / ours:.1f}x", flush=True)
+            print(f"{name}: {ours:.1f} s; sql {through_spark:.0f} s, {through_spark / ours:.1f}x", flush=True)
 
 
 def run_generated(rows, columns):

@@ -1,7 +1,9 @@
 """The command line. Nothing heavy is imported until the arguments have been read."""
 
 import argparse
+import atexit
 import csv
+import gc
 import logging
 import os
 import signal
@@ -28,6 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # PySpark logs a bad query with its Java stack before raising it, and the refusal says the same in a line.
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True
+    atexit.register(gc.freeze)  # or Python takes the libraries apart at exit, which is a quarter of a short command
     previous = signal.signal(signal.SIGINT, _interrupt)
     try:
         execute(sys.argv[1:] if arguments is None else arguments)
