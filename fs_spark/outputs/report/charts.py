@@ -93,15 +93,14 @@ def method_curve(points: pd.DataFrame, picked: Sequence[int], label: str) -> Fig
 @chart
 def importance_boxes(histories: Sequence[tuple[str, str, np.ndarray]], label: str) -> Figure:
     """`histories` holds a name, a verdict and the importances, from the top down; the shadows are among them."""
-    figure, axes = _rows([name for name, _, _ in histories], legend_rows=1)
-    for row, (_, verdict, values) in enumerate(histories):
-        low, first, median, third, high = np.percentile(values, [5, 25, 50, 75, 95])
-        colour, hatch = _VERDICTS[verdict]
-        axes.plot([low, high], [row, row], color=INK, linewidth=0.7, zorder=1)
-        axes.barh(row, third - first, 0.62, first, color=colour, hatch=hatch, edgecolor=INK, linewidth=0.6, zorder=2)
-        axes.plot([median, median], [row - 0.31, row + 0.31], color=INK, linewidth=1.1, zorder=3)
-        if verdict == "shadows":
-            axes.axvline(median, color=INK, linewidth=0.8, linestyle=":", zorder=0)
+    names, verdicts, importances = zip(*histories, strict=True)
+    figure, axes = _rows(names, legend_rows=1)
+    rows, (colours, hatches) = np.arange(len(names)), zip(*(_VERDICTS[each] for each in verdicts), strict=True)
+    low, first, median, third, high = np.transpose([np.percentile(each, [5, 25, 50, 75, 95]) for each in importances])
+    axes.hlines(rows, low, high, color=INK, linewidth=0.7, zorder=1)
+    axes.barh(rows, third - first, 0.62, first, color=colours, hatch=hatches, edgecolor=INK, linewidth=0.6, zorder=2)
+    axes.vlines(median, rows - 0.31, rows + 0.31, color=INK, linewidth=1.1, zorder=3)
+    axes.axvline(median[verdicts.index("shadows")], color=INK, linewidth=0.8, linestyle=":", zorder=0)
     # A square-root scale leaves room to see the features that are close to the shadows.
     axes.set_xscale("function", functions=(lambda x: np.sqrt(np.maximum(x, 0)), np.square))
     axes.set_xlim(left=0)
